@@ -1,0 +1,26 @@
+//! The nearest match for a misspelt name.
+
+use std::fmt;
+
+/// The known name nearest to a misspelt one. It displays as the end of an error message:
+/// ``; did you mean `x`?``, or nothing when no name is near.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Suggestion(pub Option<String>);
+
+impl Suggestion {
+    /// Finds the name in `known` that is nearest to `name`, whatever the letter case.
+    pub fn nearest(name: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let name = name.to_lowercase();
+        let scored = known.into_iter().map(|candidate| {
+            (strsim::jaro_winkler(&name, &candidate.as_ref().to_lowercase()), candidate)
+        });
+        let best = scored.filter(|(score, _)| *score >= 0.7).min_by(|a, b| b.0.total_cmp(&a.0));
+        Self(best.map(|(_, candidate)| candidate.as_ref().to_owned()))
+    }
+}
+
+impl fmt::Display for Suggestion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.as_ref().map_or(Ok(()), |name| write!(f, "; did you mean `{name}`?"))
+    }
+}

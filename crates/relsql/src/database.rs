@@ -1,0 +1,145 @@
+//! Tables and the links between them.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use propstar_core::{Notice, Suggestion};
+
+use crate::storage::position_by_name;
+use crate::{Column, ColumnType, Error, ForeignKey, KeyIndex, KeyOrigin, Link, Result, Table};
+
+/// Tables and their foreign keys. It never changes: clones share the cells and the resolved keys.
+#[derive(Clone, Debug)]
+pub struct Database {
+    tables: Arc<[Table]>,
+    keys: Vec<ForeignKey>,
+    notices: Vec<Notice>,
+    indexes: Arc<Mutex<HashMap<Link, Arc<KeyIndex>>>>,
+}
+
+impl Database {
+    /// A database of tables built in memory, with no links yet.
+    pub fn new(tables: impl IntoIterator<Item = Table>) -> Result<Self> {
+        let tables: Arc<[Table]> = tables.into_iter().collect();
+        let mut seen = HashSet::new();
+        if let Some(twice) = tables.iter().find(|table| !seen.insert(table.name())) {
+            return Err(Error::Duplicate(twice.name().into()));
+        }
+        Ok(Self { tables, keys: Vec::new(), notices: Vec::new(), indexes: Arc::default() })
+    }
+
+    /// Adds a link written as `child.column -> parent.column` or `child.(a,b) -> parent.(a,b)`.
+    /// The parent's columns must identify its rows.
+    pub fn link(self, link: &str) -> Result<Self> {
+        let link = self.spell(&link.parse()?)?;
+        self.index(&link)?;
+        self.with_key(&link, KeyOrigin::Given)
+    }
+
+    /// Adds a link without resolving it. One that is already there stays as it is.
+    pub fn with_key(mut self, link: &Link, origin: KeyOrigin) -> Result<Self> {
+        let link = self.spell(link)?;
+        if self.keys.iter().all(|key| key.link != link) {
+            self.keys.push(ForeignKey { link, origin });
+        }
+        Ok(self)
+    }
+
+    /// Leaves out a link, written as for [`link`](Self::link).
+    pub fn unlink(mut self, link: &str) -> Result<Self> {
+        let link = self.spell(&link.parse()?)?;
+        let Some(position) = self.keys.iter().position(|key| key.link == link) else {
+            let known = self.keys.iter().map(|key| key.link.to_string());
+            let suggestion = Suggestion::nearest(&link.to_string(), known);
+            return Err(Error::NoLink { link: Box::new(link), suggestion });
+        };
+        self.keys.remove(position);
+        Ok(self)
+    }
+
+    /// Reads the column `table.column` as another type.
+    pub fn with_type(mut self, column: &str, kind: ColumnType) -> Result<Self> {
+        let (table, column) = self.column(column)?;
+        if column.kind() == kind || (column.kind().is_number() && kind.is_number()) {
+            return Ok(self);
+        }
+        let changed = table.clone().with_type(column.name(), kind)?;
+        let pick = |old: &Table| if old.name() == changed.name() { &changed } else { old }.clone();
+        self.tables = self.tables.iter().map(pick).collect();
+        self.indexes = Arc::default();
+        Ok(self)
+    }
+
+    /// Adds notices about how the database was read.
+    pub fn with_notices(mut self, notices: impl IntoIterator<Item = Notice>) -> Self {
+        self.notices.extend(notices);
+        self
+    }
+
+    /// The tables, in the order of their definition.
+    pub fn tables(&self) -> &[Table] {
+        &self.tables
+    }
+
+    /// The table with this name. Letter case matters only where two names differ by it.
+    pub fn table(&self, name: &str) -> Result<&Table> {
+        let names = self.tables.iter().map(Table::name);
+        position_by_name(names.clone(), name).map(|i| &self.tables[i]).ok_or_else(|| {
+            Error::NoTable { name: name.into(), suggestion: Suggestion::nearest(name, names) }
+        })
+    }
+
+    /// The column written as `table.column`, with its table. Either name may hold dots.
+    pub fn column(&self, name: &str) -> Result<(&Table, &Column)> {
+        let mut failure = None;
+        for (dot, _) in name.match_indices('.') {
+            if let Ok(table) = self.table(&name[..dot]) {
+                match table.column(&name[dot + 1..]) {
+                    Ok(column) => return Ok((table, column)),
+                    Err(error) => failure = Some(error),
+                }
+            }
+        }
+        Err(failure.unwrap_or_else(|| {
+            let all = self.tables.iter().flat_map(|table| {
+                table.columns().iter().map(|column| format!("{}.{}", table.name(), column.name()))
+            });
+            let tail = format!(".{}", name.to_lowercase());
+            let bare = all.clone().find(|full| full.to_lowercase().ends_with(&tail));
+            let suggestion = Suggestion(bare.or_else(|| Suggestion::nearest(name, all).0));
+            Error::NoColumn { name: name.into(), suggestion }
+        }))
+    }
+
+    /// The foreign keys.
+    pub fn foreign_keys(&self) -> &[ForeignKey] {
+        &self.keys
+    }
+
+    /// What the reader had to say about the input.
+    pub fn notices(&self) -> &[Notice] {
+        &self.notices
+    }
+
+    /// Resolves a link to row numbers, once. It need not be one of this database's own keys.
+    pub fn index(&self, link: &Link) -> Result<Arc<KeyIndex>> {
+        let cache = || self.indexes.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(index) = cache().get(link) {
+            return Ok(index.clone());
+        }
+        // Resolving uses the thread pool, so the lock must not be held across it.
+        let index = KeyIndex::resolve(link, self.table(&link.table)?, self.table(&link.parent)?)?;
+        Ok(cache().entry(link.clone()).or_insert(Arc::new(index)).clone())
+    }
+
+    /// The link with its names as this database spells them.
+    fn spell(&self, link: &Link) -> Result<Link> {
+        let (child, parent) = (self.table(&link.table)?, self.table(&link.parent)?);
+        Ok(Link {
+            table: child.name().into(),
+            columns: child.spell(&link.columns)?,
+            parent: parent.name().into(),
+            parent_columns: parent.spell(&link.parent_columns)?,
+        })
+    }
+}

@@ -1,0 +1,207 @@
+//! One typed vector with its null mask.
+
+use std::sync::Arc;
+
+use fixedbitset::FixedBitSet;
+
+use super::{ColumnType, Dictionary, Timestamp, Value};
+
+/// A column's cells as they are stored. What a NULL cell holds is unspecified, except that it is
+/// NaN among floats.
+#[derive(Clone, Debug)]
+pub enum Values {
+    /// Integers that all fit 32 bits, or booleans as 0 and 1.
+    Narrow(Vec<i32>),
+    /// Other integers, or dates as [`Timestamp`]s.
+    Wide(Vec<i64>),
+    /// Numbers.
+    Floats(Vec<f64>),
+    /// Categories, free text or blobs.
+    Coded {
+        /// Each row's code in the dictionary.
+        codes: Vec<u32>,
+        /// The distinct texts.
+        dictionary: Dictionary,
+    },
+}
+
+/// A named, typed vector with a null mask. Clones share the cells.
+#[derive(Clone, Debug)]
+pub struct Column {
+    name: String,
+    kind: ColumnType,
+    values: Arc<Values>,
+    nulls: Arc<FixedBitSet>,
+}
+
+/// Separates optional cells into a vector and a null mask.
+fn unzip<T, S: Clone>(
+    cells: impl IntoIterator<Item = impl Into<Option<T>>>,
+    filler: S,
+    mut store: impl FnMut(T) -> Option<S>,
+) -> (Vec<S>, FixedBitSet) {
+    let mut nulls = FixedBitSet::new();
+    let values = cells.into_iter().enumerate().map(|(row, cell)| {
+        cell.into().and_then(&mut store).unwrap_or_else(|| {
+            nulls.grow_and_insert(row);
+            filler.clone()
+        })
+    });
+    (values.collect(), nulls)
+}
+
+impl Column {
+    /// `values` must be the storage of `kind`. `nulls` may be shorter than the column.
+    pub(crate) fn from_parts(
+        name: String,
+        kind: ColumnType,
+        values: Values,
+        nulls: FixedBitSet,
+    ) -> Self {
+        Self { name, kind, values: Arc::new(values), nulls: Arc::new(nulls) }
+    }
+
+    /// A column of whole numbers, given as `i64` or `Option<i64>`.
+    pub fn integers(name: &str, cells: impl IntoIterator<Item = impl Into<Option<i64>>>) -> Self {
+        let (wide, nulls) = unzip(cells, 0, Some);
+        let narrow = wide.iter().map(|&n| i32::try_from(n)).collect::<Result<_, _>>();
+        let values = narrow.map_or(Values::Wide(wide), Values::Narrow);
+        Self::from_parts(name.into(), ColumnType::Integer, values, nulls)
+    }
+
+    /// A column of numbers, given as `f64` or `Option<f64>`. NaN and infinities become NULL.
+    pub fn numbers(name: &str, cells: impl IntoIterator<Item = impl Into<Option<f64>>>) -> Self {
+        let (values, nulls) = unzip(cells, f64::NAN, |x: f64| x.is_finite().then_some(x));
+        Self::from_parts(name.into(), ColumnType::Number, Values::Floats(values), nulls)
+    }
+
+    /// A column of truth values, given as `bool` or `Option<bool>`.
+    pub fn booleans(name: &str, cells: impl IntoIterator<Item = impl Into<Option<bool>>>) -> Self {
+        let (values, nulls) = unzip(cells, 0, |b: bool| Some(b.into()));
+        Self::from_parts(name.into(), ColumnType::Boolean, Values::Narrow(values), nulls)
+    }
+
+    /// A column of dates, given as [`Timestamp`] or `Option<Timestamp>`.
+    pub fn dates(
+        name: &str,
+        cells: impl IntoIterator<Item = impl Into<Option<Timestamp>>>,
+    ) -> Self {
+        let (values, nulls) = unzip(cells, 0, |moment: Timestamp| Some(moment.0));
+        Self::from_parts(name.into(), ColumnType::Date, Values::Wide(values), nulls)
+    }
+
+    /// A column of categories, given as `&str` or `Option<&str>`.
+    pub fn categories<'a>(
+        name: &str,
+        cells: impl IntoIterator<Item = impl Into<Option<&'a str>>>,
+    ) -> Self {
+        let mut dictionary = Dictionary::default();
+        let (codes, nulls) = unzip(cells, 0, |text| Some(dictionary.intern(text)));
+        Self::from_parts(
+            name.into(),
+            ColumnType::Category,
+            Values::Coded { codes, dictionary },
+            nulls,
+        )
+    }
+
+    /// A column of free text, given as `&str` or `Option<&str>`.
+    pub fn texts<'a>(
+        name: &str,
+        cells: impl IntoIterator<Item = impl Into<Option<&'a str>>>,
+    ) -> Self {
+        Self::categories(name, cells).relabelled(ColumnType::Text)
+    }
+
+    /// The same cells under another type with the same storage.
+    pub(crate) fn relabelled(&self, kind: ColumnType) -> Self {
+        Self { kind, ..self.clone() }
+    }
+
+    /// The column's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The column's type.
+    pub fn kind(&self) -> ColumnType {
+        self.kind
+    }
+
+    /// The stored cells, for loops that should branch on the storage only once.
+    #[inline]
+    pub fn values(&self) -> &Values {
+        &self.values
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        match self.values() {
+            Values::Narrow(values) => values.len(),
+            Values::Wide(values) => values.len(),
+            Values::Floats(values) => values.len(),
+            Values::Coded { codes, .. } => codes.len(),
+        }
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The number of NULL cells.
+    pub fn null_count(&self) -> usize {
+        self.nulls.count_ones(..)
+    }
+
+    /// Whether the cell in `row` is NULL.
+    #[inline]
+    pub fn is_null(&self, row: u32) -> bool {
+        self.nulls.contains(row as usize)
+    }
+
+    /// The cell in `row`.
+    #[inline]
+    pub fn value(&self, row: u32) -> Value<'_> {
+        if self.is_null(row) {
+            return Value::Null;
+        }
+        let row = row as usize;
+        match (self.values(), self.kind) {
+            (Values::Narrow(values), ColumnType::Boolean) => Value::Boolean(values[row] != 0),
+            (Values::Narrow(values), _) => Value::Integer(values[row].into()),
+            (Values::Wide(values), ColumnType::Date) => Value::Date(Timestamp(values[row])),
+            (Values::Wide(values), _) => Value::Integer(values[row]),
+            (Values::Floats(values), _) => Value::Number(values[row]),
+            (Values::Coded { codes, dictionary }, _) => Value::Text(dictionary.text(codes[row])),
+        }
+    }
+
+    /// Every cell, in row order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Value<'_>> {
+        (0..self.len() as u32).map(|row| self.value(row))
+    }
+
+    /// The cell in `row` as a number, with dates in microseconds. NULL and text are NaN.
+    #[inline]
+    pub fn number(&self, row: u32) -> f64 {
+        match self.values() {
+            Values::Floats(values) => values[row as usize],
+            _ if self.is_null(row) => f64::NAN,
+            Values::Narrow(values) => values[row as usize].into(),
+            Values::Wide(values) => values[row as usize] as f64,
+            Values::Coded { .. } => f64::NAN,
+        }
+    }
+
+    /// The [`fingerprint`](Value::fingerprint) of the cell in `row`, without hashing text again.
+    #[inline]
+    pub fn fingerprint(&self, row: u32) -> u64 {
+        match self.values() {
+            Values::Coded { codes, dictionary } if !self.is_null(row) => {
+                dictionary.fingerprint(codes[row as usize])
+            }
+            _ => self.value(row).fingerprint(),
+        }
+    }
+}

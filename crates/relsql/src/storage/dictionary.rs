@@ -1,0 +1,67 @@
+//! The distinct texts of a column.
+
+use hashbrown::HashTable;
+use xxhash_rust::xxh3::xxh3_64;
+
+/// Distinct texts, each with a code that counts up from 0 in order of first appearance.
+#[derive(Clone, Debug, Default)]
+pub struct Dictionary {
+    text: String,
+    ends: Vec<usize>,
+    hashes: Vec<u64>,
+    codes: HashTable<u32>,
+}
+
+impl Dictionary {
+    /// The number of distinct texts.
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// Whether there are no texts.
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    /// The text with this code.
+    #[inline]
+    pub fn text(&self, code: u32) -> &str {
+        let code = code as usize;
+        &self.text[code.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[code]]
+    }
+
+    /// All the texts, in code order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> {
+        (0..self.len() as u32).map(|code| self.text(code))
+    }
+
+    /// The [`fingerprint`](crate::Value::fingerprint) of the text with this code.
+    #[inline]
+    pub fn fingerprint(&self, code: u32) -> u64 {
+        self.hashes[code as usize]
+    }
+
+    /// The code of `text`, if it is here.
+    pub fn code(&self, text: &str) -> Option<u32> {
+        self.find(xxh3_64(text.as_bytes()), text)
+    }
+
+    /// The code of `text`, which is added if it is new.
+    #[inline]
+    pub fn intern(&mut self, text: &str) -> u32 {
+        let hash = xxh3_64(text.as_bytes());
+        self.find(hash, text).unwrap_or_else(|| {
+            let code = self.len() as u32;
+            self.text.push_str(text);
+            self.ends.push(self.text.len());
+            self.hashes.push(hash);
+            self.codes.insert_unique(hash, code, |&other| self.hashes[other as usize]);
+            code
+        })
+    }
+
+    #[inline]
+    fn find(&self, hash: u64, text: &str) -> Option<u32> {
+        self.codes.find(hash, |&code| self.text(code) == text).copied()
+    }
+}
