@@ -13,6 +13,7 @@
 //! # Ok::<(), propstar_core::Error>(())
 //! ```
 
+mod calibration;
 mod chain;
 mod context;
 mod error;
@@ -25,7 +26,9 @@ pub mod random;
 mod suggest;
 mod targets;
 mod traits;
+pub mod vectors;
 
+pub use calibration::{Calibration, ClassOutput};
 pub use chain::Chain;
 pub use context::{Context, Progress, Stage};
 pub use error::{Error, Result, require};

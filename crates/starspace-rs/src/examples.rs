@@ -1,0 +1,90 @@
+//! What the trainer learns from: pairs of a left bag and a right side that belong together.
+
+use propstar_core::Sparse;
+use propstar_core::random::Generator;
+use propstar_core::vectors::{Bags, Entry, Vocabulary};
+use rand::RngExt;
+
+/// Names one right side: a label, or a whole bag. Sides with the same id are the same, so one is
+/// never the other's negative.
+pub(crate) type SideId = u32;
+
+/// The sizes that the trainer plans by.
+pub(crate) struct Shape {
+    pub examples: usize,
+    /// The rows of the table. The two sides share embeddings where their entries share rows.
+    pub rows: usize,
+    /// The first row that a right side can hold. Earlier rows start at zero, the rest at random.
+    pub first_right_row: usize,
+    /// One more than the largest [`SideId`].
+    pub sides: usize,
+    /// The mean number of entries in a left bag.
+    pub entries: usize,
+}
+
+/// A source of pairs. Each visit may draw a different pair from the same example.
+pub(crate) trait Examples: Sync {
+    fn shape(&self) -> Shape;
+
+    /// Appends the left bag of each pair that these examples give, and the id of its right side.
+    fn draw(
+        &self,
+        examples: &[usize],
+        random: &mut Generator,
+        bags: &mut Bags,
+        rights: &mut Vec<SideId>,
+    );
+
+    /// Draws a right side to serve as a negative.
+    fn negative(&self, random: &mut Generator) -> SideId;
+
+    /// Appends the bag of a right side.
+    fn push_right(&self, side: SideId, random: &mut Generator, bags: &mut Bags);
+}
+
+/// Some rows of a matrix, each with one label. The labels' embeddings follow the items'.
+pub(crate) struct Labelled<'a> {
+    pub x: &'a Sparse,
+    pub vocabulary: &'a Vocabulary,
+    /// What every weight is multiplied by.
+    pub factor: f32,
+    pub rows: &'a [usize],
+    /// The label of each of `rows`.
+    pub labels: Vec<SideId>,
+    pub classes: usize,
+}
+
+impl Examples for Labelled<'_> {
+    fn shape(&self) -> Shape {
+        Shape {
+            examples: self.rows.len(),
+            rows: self.vocabulary.items() + self.classes,
+            first_right_row: self.vocabulary.items(),
+            sides: self.classes,
+            entries: self.x.nnz() / self.x.rows(),
+        }
+    }
+
+    fn draw(
+        &self,
+        examples: &[usize],
+        _: &mut Generator,
+        bags: &mut Bags,
+        rights: &mut Vec<SideId>,
+    ) {
+        let rows: Vec<usize> = examples.iter().map(|&example| self.rows[example]).collect();
+        self.vocabulary.deal(self.x, &rows, self.factor, bags);
+        rights.extend(examples.iter().map(|&example| self.labels[example]));
+    }
+
+    #[inline]
+    fn negative(&self, random: &mut Generator) -> SideId {
+        self.labels[random.random_range(0..self.labels.len())]
+    }
+
+    #[inline]
+    fn push_right(&self, side: SideId, _: &mut Generator, bags: &mut Bags) {
+        let row = self.vocabulary.items() as u32 + side;
+        bags.push([Entry { row, weight: 1.0 }].into_iter());
+    }
+}

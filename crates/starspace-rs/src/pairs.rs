@@ -1,0 +1,99 @@
+//! Drawing the pairs and the negatives of one part of a step.
+
+use propstar_core::random::Generator;
+use propstar_core::vectors::Bags;
+
+use crate::examples::{Examples, SideId};
+use crate::{Loss, StarSpace};
+
+const ABSENT: u32 = u32::MAX;
+
+/// A negative, with the number of times that it was drawn.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Negative {
+    pub bag: u32,
+    pub draws: u32,
+}
+
+/// Which bags are compared. The left bags come first, then each distinct right side once.
+#[derive(Debug, Default)]
+pub(crate) struct Pairs {
+    /// The bag of each left bag's true right side.
+    pub positives: Vec<u32>,
+    /// The negatives of all batches, end to end, each batch's in the order first drawn.
+    negatives: Vec<Negative>,
+    ends: Vec<usize>,
+    batch_size: usize,
+    /// The sides that have a bag, and for every side, its bag and its last place in `negatives`.
+    sides: Vec<SideId>,
+    places: Vec<(u32, u32)>,
+}
+
+impl Pairs {
+    pub fn new(sides: usize) -> Self {
+        Self { places: vec![(ABSENT, ABSENT); sides], ..Self::default() }
+    }
+
+    pub fn draw(
+        &mut self,
+        parameters: &StarSpace,
+        source: &impl Examples,
+        examples: &[usize],
+        random: &mut Generator,
+        bags: &mut Bags,
+    ) {
+        self.sides.drain(..).for_each(|side| self.places[side as usize] = (ABSENT, ABSENT));
+        self.positives.clear();
+        self.negatives.clear();
+        self.ends.clear();
+        source.draw(examples, random, bags, &mut self.positives);
+        for pair in 0..self.positives.len() {
+            self.positives[pair] = self.bag_of(self.positives[pair]);
+        }
+        if parameters.loss == Loss::Softmax && self.places.len() <= parameters.negatives {
+            self.batch_size = usize::MAX;
+            (0..self.places.len() as SideId).for_each(|side| self.add_negative(side, 0));
+            self.ends.push(self.negatives.len());
+        } else {
+            self.batch_size = parameters.batch_size;
+            for _ in 0..self.positives.len().div_ceil(self.batch_size) {
+                let start = self.negatives.len();
+                for _ in 0..parameters.negatives {
+                    self.add_negative(source.negative(random), start);
+                }
+                self.ends.push(self.negatives.len());
+            }
+        }
+        self.sides.iter().for_each(|&side| source.push_right(side, random, bags));
+    }
+
+    /// The negatives of a pair. They may include its own right side.
+    #[inline(always)]
+    pub fn negatives(&self, pair: usize) -> &[Negative] {
+        let batch = pair / self.batch_size;
+        &self.negatives[if batch == 0 { 0 } else { self.ends[batch - 1] }..self.ends[batch]]
+    }
+
+    #[inline(always)]
+    fn bag_of(&mut self, side: SideId) -> u32 {
+        let bag = &mut self.places[side as usize].0;
+        if *bag == ABSENT {
+            *bag = (self.positives.len() + self.sides.len()) as u32;
+            self.sides.push(side);
+        }
+        *bag
+    }
+
+    /// Adds a draw to the batch whose negatives begin at `start`.
+    #[inline(always)]
+    fn add_negative(&mut self, side: SideId, start: usize) {
+        let bag = self.bag_of(side);
+        let place = &mut self.places[side as usize].1;
+        if (start..self.negatives.len()).contains(&(*place as usize)) {
+            self.negatives[*place as usize].draws += 1;
+        } else {
+            *place = self.negatives.len() as u32;
+            self.negatives.push(Negative { bag, draws: 1 });
+        }
+    }
+}
