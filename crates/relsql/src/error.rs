@@ -2,7 +2,7 @@
 
 use propstar_core::Suggestion;
 
-use crate::{ColumnType, Link};
+use crate::{ColumnName, ColumnType, Link};
 
 /// The result of an operation on a database.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -81,6 +81,28 @@ pub enum Error {
         /// The value.
         value: String,
     },
+    /// A column cannot serve as a table's time.
+    #[error("`{column}` cannot be a time column: {reason}")]
+    TimeColumn {
+        /// The column.
+        column: ColumnName,
+        /// Why not.
+        reason: &'static str,
+    },
+    /// Time is needed, but the instances' table has no time column.
+    #[error("`time` must name a column of `{0}`, which gives each instance its cutoff")]
+    NoCutoffColumn(String),
+    /// An instance has no cutoff.
+    #[error("the instance with key {key} has no cutoff: `{column}` is NULL")]
+    NullCutoff {
+        /// The cutoff column.
+        column: ColumnName,
+        /// The instance's key.
+        key: String,
+    },
+    /// A feature would read the target.
+    #[error("`{0}` is the target, so no feature may read it")]
+    Hidden(ColumnName),
     /// A parameter was out of range, or the run was cancelled.
     #[error(transparent)]
     Run(#[from] propstar_core::Error),

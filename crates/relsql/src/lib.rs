@@ -17,9 +17,13 @@
 mod database;
 mod error;
 mod keys;
+mod paths;
 mod storage;
+mod view;
 
 pub use database::Database;
 pub use error::{Error, Result};
 pub use keys::{ForeignKey, KeyIndex, KeyOrigin, Link, NO_ROW};
+pub use paths::{Direction, Hop, Path, PathInfo, PathLimits, PathSet, Route, Step, Walker};
 pub use storage::{Column, ColumnType, Dictionary, Table, Timestamp, Value, Values};
+pub use view::{Attribute, ColumnName, Cutoff, Instance, Instances, Reader, Scope};

@@ -16,6 +16,7 @@ pub struct KeyIndex {
     orphans: usize,
     /// Offsets by parent row, and the child rows. Built on first use.
     children: OnceLock<(Vec<u32>, Vec<u32>)>,
+    second_child: OnceLock<Option<u32>>,
 }
 
 impl KeyIndex {
@@ -36,7 +37,13 @@ impl KeyIndex {
             parent == NO_ROW && !from.iter().any(|column| column.is_null(row))
         };
         let orphans = (0..).zip(&parents).filter(is_orphan).count();
-        Ok(Self { parents, parent_rows: parent.rows(), orphans, children: OnceLock::new() })
+        Ok(Self {
+            parents,
+            parent_rows: parent.rows(),
+            orphans,
+            children: OnceLock::new(),
+            second_child: OnceLock::new(),
+        })
     }
 
     /// Each child row's parent, or [`NO_ROW`] where its key is NULL or matches nothing.
@@ -62,6 +69,13 @@ impl KeyIndex {
     /// The number of child rows whose key is not NULL and matches no parent.
     pub fn orphans(&self) -> usize {
         self.orphans
+    }
+
+    /// A child row that shares its parent with an earlier one, if there is any.
+    pub(crate) fn second_child(&self) -> Option<u32> {
+        *self.second_child.get_or_init(|| {
+            (0..self.parent_rows as u32).find_map(|parent| self.children(parent).get(1).copied())
+        })
     }
 
     /// A counting sort of the child rows by parent.

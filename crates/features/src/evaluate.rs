@@ -1,0 +1,163 @@
+//! A feature's matches and value, straight from the definition.
+//!
+//! The feature families compute the same values much faster, and are tested against this.
+
+use std::ops::ControlFlow;
+
+use relsql::{Hop, Instance, Instances, Reader, Result, Value};
+
+use crate::{Comparison, Condition, Feature, Literal, Summary, Term, Test, for_each_word};
+
+/// A [`Feature`] bound to a database.
+#[derive(Clone, Debug)]
+pub struct BoundFeature<'a> {
+    feature: &'a Feature,
+    hops: Vec<Hop>,
+    /// The readers of each test's terms.
+    tests: Vec<Vec<Reader>>,
+    /// The readers of the summary's terms.
+    summary: Vec<Reader>,
+}
+
+impl Feature {
+    /// Binds the feature to the database of `instances`.
+    pub fn bind(&self, instances: &Instances) -> Result<BoundFeature<'_>> {
+        let sound = self.is_well_formed() && self.table == instances.scope().table;
+        propstar_core::Error::check_model(
+            sound,
+            "a feature does not join up with the instances' table",
+        )?;
+        let readers = |terms: Vec<&Term>| -> Result<Vec<Reader>> {
+            terms
+                .iter()
+                .map(|term| instances.reader(self.table_of(term.variable), &term.attribute))
+                .collect()
+        };
+        Ok(BoundFeature {
+            feature: self,
+            hops: self.variables.iter().map(|v| instances.hop(&v.step)).collect::<Result<_>>()?,
+            tests: self.tests.iter().map(|test| readers(test.terms())).collect::<Result<_>>()?,
+            summary: readers(self.summary.terms())?,
+        })
+    }
+
+    /// The feature's value for each instance.
+    pub fn evaluate(&self, instances: &Instances) -> Result<Vec<f64>> {
+        let bound = self.bind(instances)?;
+        Ok(instances.list().iter().map(|&at| bound.value(at)).collect())
+    }
+}
+
+impl Condition {
+    /// Whether the value that `at` reads in `row` meets the condition.
+    pub fn holds(&self, reader: &Reader, row: u32, at: Instance) -> bool {
+        match self {
+            _ if reader.is_null(row, at) => *self == Self::IsNull,
+            Self::IsNull => false,
+            Self::Equals(cells) => {
+                reader.fingerprint(row, at)
+                    == Reader::fingerprint_of(cells.iter().map(Literal::value))
+            }
+            Self::Within(low, high) => {
+                let x = reader.number(row, at);
+                low.is_none_or(|low| low < x) && high.is_none_or(|high| x <= high)
+            }
+            Self::HasWord(word) => {
+                let mut found = false;
+                if let Value::Text(text) = reader.column().value(row) {
+                    for_each_word(text, &mut String::new(), |other| found |= other == word);
+                }
+                found
+            }
+        }
+    }
+}
+
+impl Comparison {
+    /// Whether the values that `at` reads in two rows compare so.
+    pub fn holds(
+        self,
+        (left, a): (&Reader, u32),
+        (right, b): (&Reader, u32),
+        at: Instance,
+    ) -> bool {
+        match self {
+            _ if left.is_null(a, at) || right.is_null(b, at) => false,
+            Self::Equal => left.fingerprint(a, at) == right.fingerprint(b, at),
+            Self::Unequal => left.fingerprint(a, at) != right.fingerprint(b, at),
+            Self::Less => left.number(a, at) < right.number(b, at),
+        }
+    }
+}
+
+impl BoundFeature<'_> {
+    /// Calls `visit` with each match for `at`, as the row of each variable, until it breaks.
+    pub fn for_each_match(&self, at: Instance, mut visit: impl FnMut(&[u32]) -> ControlFlow<()>) {
+        let _ = self.search(&mut vec![at.row], at, &mut visit);
+    }
+
+    /// The feature's value for `at`.
+    pub fn value(&self, at: Instance) -> f64 {
+        let summary = &self.feature.summary;
+        let (mut count, mut numbers) = (0.0, Vec::new());
+        self.for_each_match(at, |rows| {
+            count += 1.0;
+            match summary {
+                Summary::Exists | Summary::Absent => return ControlFlow::Break(()),
+                Summary::Item | Summary::Count => {}
+                Summary::Value(term) | Summary::Statistic(_, term) => {
+                    numbers.push(self.summary[0].number(rows[term.variable], at));
+                }
+            }
+            ControlFlow::Continue(())
+        });
+        numbers.retain(|x| !x.is_nan());
+        match summary {
+            Summary::Item | Summary::Count | Summary::Exists => count,
+            Summary::Absent => 1.0 - count,
+            Summary::Value(_) => numbers.first().copied().unwrap_or(f64::NAN),
+            Summary::Statistic(statistic, _) => statistic.of(&numbers),
+        }
+    }
+
+    fn search(
+        &self,
+        rows: &mut Vec<u32>,
+        at: Instance,
+        visit: &mut impl FnMut(&[u32]) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        let newest = rows.len() - 1;
+        let mut tests = self.feature.tests.iter().zip(&self.tests);
+        if !tests.all(|(test, readers)| passes(test, readers, rows, at)) {
+            return ControlFlow::Continue(());
+        }
+        let Some(variable) = self.feature.variables.get(newest) else { return visit(rows) };
+        for &row in self.hops[newest].rows(rows[variable.from], at).into_iter().flatten() {
+            rows.push(row);
+            self.search(rows, at, visit)?;
+            rows.pop();
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+/// Applies a test at the moment when its last variable gets a row, and passes at any other.
+fn passes(test: &Test, readers: &[Reader], rows: &[u32], at: Instance) -> bool {
+    let newest = rows.len() - 1;
+    match test {
+        Test::Value(term, condition) => {
+            term.variable != newest || condition.holds(&readers[0], rows[newest], at)
+        }
+        Test::Recent(term, span) => {
+            term.variable != newest || readers[0].number(rows[newest], at) <= *span
+        }
+        Test::Compare(left, comparison, right) => {
+            left.variable.max(right.variable) != newest
+                || comparison.holds(
+                    (&readers[0], rows[left.variable]),
+                    (&readers[1], rows[right.variable]),
+                    at,
+                )
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! The description of a feature.
+
+use propstar_core::Notice;
+use relsql::{Attribute, Path, Step};
+use serde::{Deserialize, Serialize};
+
+use crate::{Literal, Needs, Statistic};
+
+/// A small graph of row variables joined by keys, with tests on them and a summary.
+///
+/// Variable 0 is the instance, and `variables[i]` introduces variable `i + 1`. A *match* gives
+/// every variable a row that the instance can see, such that all tests pass. The feature's value
+/// is the summary of the matches. It displays as its name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Feature {
+    /// The table of variable 0.
+    pub table: String,
+    /// The other variables, each after the one that it starts from.
+    pub variables: Vec<Variable>,
+    /// What a match must satisfy.
+    pub tests: Vec<Test>,
+    /// How the matches become one value.
+    pub summary: Summary,
+}
+
+/// A row reached by one step from an earlier variable.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Variable {
+    /// The earlier variable.
+    pub from: usize,
+    /// The step.
+    pub step: Step,
+}
+
+/// An attribute of one variable's row.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Term {
+    /// The variable.
+    pub variable: usize,
+    /// What is read from its row.
+    pub attribute: Attribute,
+}
+
+impl Term {
+    /// `attribute` of `variable`.
+    pub fn new(variable: usize, attribute: Attribute) -> Self {
+        Self { variable, attribute }
+    }
+}
+
+/// A test of one value. NULL passes only [`IsNull`](Self::IsNull).
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Condition {
+    /// There is no value.
+    IsNull,
+    /// The value is this one: one cell, or several for the identity of a composite key.
+    Equals(Vec<Literal>),
+    /// The value, as a number, is above the first bound and at most the second.
+    Within(Option<f64>, Option<f64>),
+    /// The text holds this word, as [`for_each_word`](crate::for_each_word) splits it.
+    HasWord(String),
+}
+
+impl Condition {
+    /// The test for this value, or for NULL if it is NULL.
+    pub fn is(value: Vec<Literal>) -> Self {
+        if value == [Literal::Null] { Self::IsNull } else { Self::Equals(value) }
+    }
+}
+
+/// How two values compare. NULL passes none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Comparison {
+    /// They are equal.
+    Equal,
+    /// They differ.
+    Unequal,
+    /// As numbers, the first is less.
+    Less,
+}
+
+/// Something that a match must satisfy.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Test {
+    /// One value meets a condition.
+    Value(Term, Condition),
+    /// Two values compare so. Equal identities close a cycle in the graph.
+    Compare(Term, Comparison, Term),
+    /// A time window: this age, of a time column, is at most this long.
+    Recent(Term, f64),
+}
+
+impl Test {
+    /// The values that it reads.
+    pub fn terms(&self) -> Vec<&Term> {
+        match self {
+            Self::Value(term, _) | Self::Recent(term, _) => vec![term],
+            Self::Compare(left, _, right) => vec![left, right],
+        }
+    }
+}
+
+/// How the matches become one value. NaN stands for missing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Summary {
+    /// The number of matches, for an item in a bag of words. It is named by its tests alone.
+    Item,
+    /// The number of matches.
+    Count,
+    /// 1 if there is a match, else 0.
+    Exists,
+    /// 0 if there is a match, else 1.
+    Absent,
+    /// The term's number in the only match, along lookups; missing if there is none.
+    Value(Term),
+    /// A statistic of the term's numbers over the matches, with NULLs left out.
+    Statistic(Statistic, Term),
+}
+
+impl Summary {
+    /// The values that it reads.
+    pub fn terms(&self) -> Vec<&Term> {
+        match self {
+            Self::Item | Self::Count | Self::Exists | Self::Absent => Vec::new(),
+            Self::Value(term) | Self::Statistic(_, term) => vec![term],
+        }
+    }
+}
+
+impl Feature {
+    /// A summary of the rows along `path` from `table`. Variable `i` is the row after `i` steps.
+    pub fn along(table: &str, path: &Path, summary: Summary) -> Self {
+        let variables =
+            (0..).zip(&path.0).map(|(from, step)| Variable { from, step: step.clone() });
+        Self { table: table.into(), variables: variables.collect(), tests: Vec::new(), summary }
+    }
+
+    /// The same feature with one more test.
+    pub fn with_test(mut self, test: Test) -> Self {
+        self.tests.push(test);
+        self
+    }
+
+    /// The variable at the end of `steps` from variable `from`, adding those not yet there.
+    pub fn extend(&mut self, from: usize, steps: &[Step]) -> usize {
+        steps.iter().fold(from, |from, step| {
+            let known = self.variables.iter().position(|v| v.from == from && v.step == *step);
+            1 + known.unwrap_or_else(|| {
+                self.variables.push(Variable { from, step: step.clone() });
+                self.variables.len() - 1
+            })
+        })
+    }
+
+    /// The table of a variable.
+    pub fn table_of(&self, variable: usize) -> &str {
+        variable.checked_sub(1).map_or(&self.table, |i| self.variables[i].step.to())
+    }
+
+    /// Every value that it reads.
+    pub fn terms(&self) -> impl Iterator<Item = &Term> {
+        self.tests.iter().flat_map(Test::terms).chain(self.summary.terms())
+    }
+
+    /// Whether every variable and term refers to a variable that it can follow. Methods other
+    /// than [`bind`](Self::bind) may panic on a feature that is not well formed.
+    pub fn is_well_formed(&self) -> bool {
+        let joined =
+            |(i, v): (usize, &Variable)| v.from <= i && v.step.from() == self.table_of(v.from);
+        self.variables.iter().enumerate().all(joined)
+            && self.terms().all(|term| term.variable <= self.variables.len())
+    }
+}
+
+/// A fitted feature family, which can say what each of its columns is.
+pub trait Describe {
+    /// The number of columns.
+    fn width(&self) -> usize;
+
+    /// What a column is. A hashed column mixes several features, and has no description.
+    fn describe(&self, column: usize) -> Option<Feature>;
+
+    /// What the budgets cut in fitting.
+    fn notices(&self) -> &[Notice];
+
+    /// The name of a column.
+    fn name(&self, column: usize) -> String {
+        self.describe(column)
+            .map_or_else(|| format!("hashed_{column}"), |feature| feature.to_string())
+    }
+
+    /// Adds the stored columns that it reads to `needs`.
+    fn add_needs(&self, needs: &mut Needs) {
+        (0..self.width())
+            .filter_map(|column| self.describe(column))
+            .for_each(|f| needs.add_feature(&f));
+    }
+}
