@@ -5,6 +5,8 @@
 
 use crate::{Chain, Context, Error, Predictions, Probabilities, Result, Targets};
 
+type Output<M, X> = <M as Transform<X>>::Output;
+
 /// Parameters that can be fitted to inputs of type `X`.
 pub trait Fit<X> {
     /// What fitting returns.
@@ -25,7 +27,7 @@ pub trait Fit<X> {
         x: &X,
         y: &Targets,
         context: &Context,
-    ) -> Result<(Self::Model, <Self::Model as Transform<X>>::Output)>
+    ) -> Result<(Self::Model, Output<Self::Model, X>)>
     where
         Self::Model: Transform<X>,
     {

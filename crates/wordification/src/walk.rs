@@ -58,6 +58,7 @@ pub(crate) struct Scratch {
     hashes: Vec<Option<u64>>,
     histogram: Vec<u32>,
     word: String,
+    words: Vec<(u64, u32)>,
     /// Whether any neighbourhood has been sampled.
     pub sampled: bool,
 }
@@ -132,7 +133,7 @@ impl BoundSource {
         scratch: &mut Scratch,
         sink: &mut impl Sink,
     ) {
-        let Scratch { walker, rows, hashes, histogram, word, sampled } = scratch;
+        let Scratch { walker, rows, hashes, histogram, word, words, sampled } = scratch;
         let (reached, scale) = walker.sample(&self.route, at, cap, mix(self.seed, key));
         let Some(&first) = reached.first() else { return };
         *sampled |= scale > 1.0;
@@ -174,12 +175,18 @@ impl BoundSource {
                         histogram[slot.offset + slot.bin(bins, row, at).0] += 1
                     }
                     Encoding::Words => {
-                        let mut ordinal = 0;
+                        words.clear();
                         for_each_word(slot.text(row, at), word, |word| {
-                            let hash = mix(slot.salt, Value::Text(word).fingerprint());
-                            sink.add(hash, scale, || witness(head, i, none, ordinal));
-                            ordinal += 1;
+                            words.push((Value::Text(word).fingerprint(), words.len() as u32));
                         });
+                        // A word counts once for each cell that holds it.
+                        words.sort_unstable();
+                        words.dedup_by_key(|word| word.0);
+                        for &(word, ordinal) in &*words {
+                            sink.add(mix(slot.salt, word), scale, || {
+                                witness(head, i, none, ordinal)
+                            });
+                        }
                     }
                 }
             }
