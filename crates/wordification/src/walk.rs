@@ -32,6 +32,8 @@ struct BoundSlot {
     reader: Reader,
     encoding: Encoding,
     single: bool,
+    /// Whether it counts NULLs, which an exact slot of the same attribute would do again.
+    nulls: bool,
     salt: u64,
     /// Where its ranges start in the histogram. NULL follows the last range.
     offset: usize,
@@ -94,6 +96,7 @@ impl BoundSource {
                 reader: instances.reader(table, &slot.term.attribute)?,
                 encoding: slot.encoding.clone(),
                 single: slot.single,
+                nulls: i == 0 || source.slots[i - 1].term != slot.term,
                 salt: salt(position, i),
                 offset: histogram_size,
             });
@@ -218,7 +221,9 @@ impl BoundSource {
                     add(2 * edge + 1, total - below);
                 }
             }
-            add(NULL_CODE, histogram[slot.offset + ranges.len()]);
+            if slot.nulls {
+                add(NULL_CODE, histogram[slot.offset + ranges.len()]);
+            }
         }
     }
 
