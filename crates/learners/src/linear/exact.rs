@@ -1,0 +1,141 @@
+//! Ridge regression with exact leave-one-out scores for any penalty.
+//!
+//! With centred `X` and `y`, and the hat matrix `H = 11ᵀ/n + X (XᵀX + λI)⁻¹ Xᵀ`, leaving out row
+//! `i` turns its residual `eᵢ` into `eᵢ / (1 - Hᵢᵢ)`. Both come from `Bᵀ (T + λI)⁻¹ B`: with few
+//! columns `XᵀX = Q T Qᵀ`, `B = Qᵀ Xᵀ` and that is `H - 11ᵀ/n`; with few rows `X Xᵀ = Q T Qᵀ`,
+//! `B = Qᵀ` and that is `(I - H + 11ᵀ/n) / λ`.
+
+use ndarray::{Array1, Array2, ArrayView2, Axis, aview1};
+
+use super::design::Design;
+use super::factor::{Tridiagonal, axpy};
+use super::gram::{add_products, centered_kernel};
+
+/// The longest side of a matrix that is factorised.
+pub(super) const MAX_SIDE: usize = 1000;
+/// With few columns: the most entries of `B`, and the most multiplications to make it.
+const MAX_ENTRIES: usize = 20_000_000;
+const MAX_PRODUCTS: usize = 4_000_000_000;
+
+pub(super) struct Exact<'a> {
+    design: &'a Design<'a>,
+    means: &'a [f64],
+    factors: Tridiagonal,
+    /// `B`, unless it is `Qᵀ`.
+    projected: Option<Array2<f64>>,
+    /// The centred targets score by score, their means, and `B` times them.
+    targets: Array2<f64>,
+    target_means: Array1<f64>,
+    rotated: Array2<f64>,
+}
+
+impl<'a> Exact<'a> {
+    pub fn suits((rows, columns): (usize, usize)) -> bool {
+        let entries = rows.saturating_mul(columns);
+        let narrow =
+            columns <= MAX_SIDE && entries <= MAX_ENTRIES && entries * columns <= MAX_PRODUCTS;
+        rows >= 3 && (rows <= MAX_SIDE || narrow)
+    }
+
+    pub fn new(design: &'a Design, means: &'a [f64], targets: ArrayView2<f64>) -> Self {
+        let (rows, columns) = design.shape();
+        let (factors, projected) = if rows <= MAX_SIDE && 4 * columns > 3 * rows {
+            (Tridiagonal::new(centered_kernel(design)), None)
+        } else {
+            let mut x = match design {
+                Design::Dense(x) => x.view().mapv(f64::from),
+                Design::Sparse(x) => x.map(|&value| f64::from(value)).to_dense(),
+            };
+            x -= &aview1(means);
+            let mut products = Array2::zeros((columns, columns));
+            add_products(x.t(), &mut products);
+            let factors = Tridiagonal::new(products);
+            let projected = factors.rotation.dot(&x.t());
+            (factors, Some(projected))
+        };
+        let target_means = targets.sum_axis(Axis(0)) / rows as f64;
+        let targets = (&targets - &target_means).t().as_standard_layout().into_owned();
+        let rotated = projected.as_ref().unwrap_or(&factors.rotation).dot(&targets.t());
+        Self { design, means, factors, projected, targets, target_means, rotated }
+    }
+
+    /// `(T + λI)⁻¹ B y`.
+    fn solve(&self, shifted: &[(f64, f64)]) -> Array2<f64> {
+        let mut solution = self.rotated.clone();
+        for mut column in solution.columns_mut() {
+            let mut before = 0.0;
+            for (value, (ratio, pivot)) in column.iter_mut().zip(shifted) {
+                before = *value - ratio * before;
+                *value = before / pivot;
+            }
+            for k in (1..shifted.len()).rev() {
+                column[k - 1] -= shifted[k].0 * column[k];
+            }
+        }
+        solution
+    }
+
+    /// Each row's scores from the model of all the other rows, row by row.
+    pub fn left_out(&self, penalty: f64) -> Vec<f64> {
+        let (width, rows) = self.targets.dim();
+        let shifted = self.factors.shifted(penalty);
+        let basis = self.projected.as_ref().unwrap_or(&self.factors.rotation);
+        let solution = self.solve(&shifted);
+        // The diagonal of Bᵀ (L D Lᵀ)⁻¹ B, from one row of L⁻¹ B at a time.
+        let (mut line, mut diagonal) = (vec![0.0; rows], vec![0.0; rows]);
+        let mut fitted = vec![0.0; width * rows];
+        let basis = basis.as_standard_layout();
+        let basis = basis.as_slice().unwrap_or_default().chunks(rows);
+        for ((basis, &(ratio, pivot)), solution) in basis.zip(&shifted).zip(solution.rows()) {
+            let weight = pivot.recip();
+            for ((line, diagonal), basis) in line.iter_mut().zip(&mut diagonal).zip(basis) {
+                *line = basis - ratio * *line;
+                *diagonal += *line * *line * weight;
+            }
+            fitted.chunks_mut(rows).zip(solution).for_each(|(fitted, &s)| axpy(s, basis, fitted));
+        }
+        let score = |row: usize, k: usize| {
+            let (target, fitted) = (self.targets[[k, row]], fitted[k * rows + row]);
+            let (residual, slack) = match self.projected {
+                Some(_) => (target - fitted, 1.0 - diagonal[row]),
+                None => (penalty * fitted, penalty * diagonal[row]),
+            };
+            self.target_means[k] + target - residual / (slack - 1.0 / rows as f64).max(1e-12)
+        };
+        (0..rows).flat_map(|row| (0..width).map(move |k| score(row, k))).collect()
+    }
+
+    pub fn coefficients(&self, penalty: f64) -> Vec<f64> {
+        let solution = self.factors.rotation.t().dot(&self.solve(&self.factors.shifted(penalty)));
+        let weights = match self.projected {
+            Some(_) => solution.iter().copied().collect(),
+            None => from_dual(self.design, solution),
+        };
+        with_intercepts(weights, self.means, self.target_means.to_vec())
+    }
+}
+
+/// The weights `Xᵀ α` for the centred `X`.
+pub(super) fn from_dual(design: &Design, dual: Array2<f64>) -> Vec<f64> {
+    let (rows, width) = dual.dim();
+    let dual = &dual - dual.sum_axis(Axis(0)) / rows as f64;
+    let all: Vec<usize> = (0..rows).collect();
+    let copy =
+        |row: usize, out: &mut [f64]| out.iter_mut().zip(dual.row(row)).for_each(|(o, a)| *o = *a);
+    let mut weights = design.transposed(&all, width, &copy);
+    weights.truncate(weights.len() - width);
+    weights
+}
+
+/// Appends the intercepts that give the mean row the scores `center`.
+pub(super) fn with_intercepts(
+    mut weights: Vec<f64>,
+    means: &[f64],
+    mut center: Vec<f64>,
+) -> Vec<f64> {
+    for (weights, mean) in weights.chunks(center.len()).zip(means) {
+        axpy(-mean, weights, &mut center);
+    }
+    weights.extend(center);
+    weights
+}

@@ -1,0 +1,185 @@
+//! One fitted tree.
+
+use std::ops::Range;
+
+use propstar_core::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+/// A node of a [`DecisionTree`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Node<'a> {
+    /// A test of one column.
+    Split {
+        /// The column of the input.
+        feature: usize,
+        /// Values up to and including this go left. It is in the input's units, and is
+        /// `f64::MAX` in a test that only asks whether the value is missing.
+        threshold: f64,
+        /// Whether a missing value goes left.
+        missing_left: bool,
+        /// The number of the left child.
+        left: usize,
+        /// The number of the right child.
+        right: usize,
+    },
+    /// What the tree adds to each score in [`DecisionTree::outputs`].
+    Leaf(&'a [f64]),
+}
+
+/// Saved as a tuple, since a forest would repeat the field names a million times.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Fields", into = "Fields")]
+pub(super) struct Stored {
+    /// The feature of a split, or the number of a leaf.
+    pub index: u32,
+    pub threshold: f64,
+    pub missing_left: bool,
+    /// The left child, which the right one follows; 0 in a leaf.
+    pub left: u32,
+    pub cover: f64,
+}
+
+type Fields = (u32, f64, bool, u32, f64);
+
+impl From<Fields> for Stored {
+    fn from((index, threshold, missing_left, left, cover): Fields) -> Self {
+        Self { index, threshold, missing_left, left, cover }
+    }
+}
+
+impl From<Stored> for Fields {
+    fn from(node: Stored) -> Self {
+        (node.index, node.threshold, node.missing_left, node.left, node.cover)
+    }
+}
+
+impl Stored {
+    pub fn leaf(number: usize, cover: f64) -> Self {
+        Self { index: number as u32, threshold: 0.0, missing_left: false, left: 0, cover }
+    }
+
+    #[inline]
+    fn child(&self, value: f64) -> usize {
+        let present = value.is_finite();
+        let right = (present & (value > self.threshold)) | (!present & !self.missing_left);
+        self.left as usize + usize::from(right)
+    }
+}
+
+/// A binary tree of a [`TreeModel`](crate::TreeModel). Node 0 is the root, and children have
+/// higher numbers than their parent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DecisionTree {
+    nodes: Vec<Stored>,
+    values: Vec<f64>,
+    outputs: Range<usize>,
+}
+
+impl DecisionTree {
+    pub(super) fn new(nodes: Vec<Stored>, values: Vec<f64>, outputs: Range<usize>) -> Self {
+        Self { nodes, values, outputs }
+    }
+
+    /// The number of nodes, leaves included.
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// The model's scores that this tree adds to: one class in boosting, otherwise all.
+    pub fn outputs(&self) -> Range<usize> {
+        self.outputs.clone()
+    }
+
+    /// A node by its number.
+    ///
+    /// # Panics
+    /// If there is no such node.
+    pub fn node(&self, node: usize) -> Node<'_> {
+        let Stored { index, threshold, missing_left, left, .. } = self.nodes[node];
+        match left as usize {
+            0 => Node::Leaf(self.values_of(node)),
+            left => Node::Split {
+                feature: index as usize,
+                threshold,
+                missing_left,
+                left,
+                right: left + 1,
+            },
+        }
+    }
+
+    /// The number of training rows that reached a node; a row that a forest drew twice counts
+    /// twice. It is positive, and a split's cover is the sum of its children's.
+    ///
+    /// # Panics
+    /// If there is no such node.
+    pub fn cover(&self, node: usize) -> f64 {
+        self.nodes[node].cover
+    }
+
+    /// The number of the leaf that a row reaches, given the `value` of each of its columns.
+    #[inline]
+    pub fn leaf(&self, value: impl Fn(usize) -> f64) -> usize {
+        let [leaf] = self.leaves(|_, column| value(column));
+        leaf
+    }
+
+    /// [`leaf`](Self::leaf) for `N` rows in step, so that their waits for memory overlap.
+    #[inline]
+    pub(super) fn leaves<const N: usize>(&self, value: impl Fn(usize, usize) -> f64) -> [usize; N] {
+        let mut at = [0; N];
+        let root = &self.nodes[0];
+        let mut moving = root.left != 0;
+        while moving {
+            moving = false;
+            for (row, at) in at.iter_mut().enumerate() {
+                let node = &self.nodes[*at];
+                let inner = node.left != 0;
+                let column = std::hint::select_unpredictable(inner, node.index, root.index);
+                let child = node.child(value(row, column as usize));
+                *at = std::hint::select_unpredictable(inner, child, *at);
+                moving |= inner;
+            }
+        }
+        at
+    }
+
+    #[inline]
+    pub(super) fn values_of(&self, leaf: usize) -> &[f64] {
+        let width = self.outputs.len();
+        &self.values[self.nodes[leaf].index as usize * width..][..width]
+    }
+
+    pub(super) fn features(&self) -> impl Iterator<Item = usize> {
+        self.nodes.iter().filter(|node| node.left != 0).map(|node| node.index as usize)
+    }
+
+    pub(super) fn renumber(&mut self, new: impl Fn(usize) -> usize) {
+        for node in self.nodes.iter_mut().filter(|node| node.left != 0) {
+            node.index = new(node.index as usize) as u32;
+        }
+    }
+
+    pub(super) fn validate(&self, columns: usize, scores: usize) -> Result<()> {
+        let check = Error::check_model;
+        check(!self.outputs.is_empty() && self.outputs.end <= scores, "a tree has no such score")?;
+        check(self.values.iter().all(|value| value.is_finite()), "a leaf is not finite")?;
+        let mut parents = vec![0usize; self.nodes.len()];
+        for (number, node) in self.nodes.iter().enumerate() {
+            check(node.cover > 0.0 && node.cover.is_finite(), "a node covers no rows")?;
+            let (index, left) = (node.index as usize, node.left as usize);
+            if left == 0 {
+                check(index < self.values.len() / self.outputs.len(), "a leaf has no values")?;
+                continue;
+            }
+            check(index < columns, "a tree tests a column beyond the input")?;
+            check(node.threshold.is_finite(), "a threshold is not finite")?;
+            check(number < left && left < self.nodes.len() - 1, "a node's child is out of place")?;
+            let below = self.nodes[left].cover + self.nodes[left + 1].cover;
+            check(below == node.cover, "a node's cover is not the sum of its children's")?;
+            parents[left..left + 2].iter_mut().for_each(|count| *count += 1);
+        }
+        let is_tree = parents.split_first().is_some_and(|(_, rest)| rest.iter().all(|&n| n == 1));
+        check(is_tree, "the nodes do not form a tree")
+    }
+}

@@ -1,0 +1,22 @@
+//! Trees. Columns are binned once (`bins`), and one builder (`grow`) makes every tree, asking a
+//! split search where to cut: `impurity` for the single tree and the forest, `newton` for boosting.
+
+mod bins;
+mod blocks;
+mod boost;
+mod decision;
+mod forest;
+mod grow;
+mod impurity;
+mod model;
+mod newton;
+mod pruned;
+mod scan;
+mod text;
+
+pub use boost::Boost;
+pub use decision::{DecisionTree, Node};
+pub use forest::Forest;
+pub use model::TreeModel;
+pub use pruned::Tree;
+pub use text::{Comparison, Condition};

@@ -1,0 +1,165 @@
+//! The fitted model of a single tree, a forest or boosting.
+
+use ndarray::{Array2, ArrayView2};
+use propstar_core::{Context, Error, Predict, Predictions, Result, Sparse, Validate};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::DecisionTree;
+use crate::columns::{distinct, place};
+use crate::matrix::{Input, line};
+use crate::{Matrix, Output};
+
+/// The rows that pass through one tree before the next is read.
+const CHUNK: usize = 256;
+/// The rows that walk a tree in step.
+const ABREAST: usize = 8;
+
+/// A sum of trees. A row's scores are [`base`](Self::base) plus the leaf that it reaches in each
+/// tree, and [`output`](Self::output) says what they mean.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TreeModel {
+    pub(super) columns: usize,
+    pub(super) output: Output,
+    pub(super) base: Vec<f64>,
+    pub(super) trees: Vec<DecisionTree>,
+}
+
+impl TreeModel {
+    /// The trees. Their leaves already include any averaging or learning rate.
+    pub fn trees(&self) -> &[DecisionTree] {
+        &self.trees
+    }
+
+    /// The scores before any tree is added.
+    pub fn base(&self) -> &[f64] {
+        &self.base
+    }
+
+    /// What the scores mean.
+    pub fn output(&self) -> &Output {
+        &self.output
+    }
+
+    /// The number of columns that an input must have.
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// The columns that some tree tests, in rising order.
+    pub fn used_features(&self) -> Vec<usize> {
+        distinct(self.trees.iter().flat_map(DecisionTree::features))
+    }
+
+    /// Renumbers the columns, so that the model takes only its
+    /// [`used_features`](Self::used_features), in that order. Returns their old numbers.
+    pub fn keep_used_features(&mut self) -> Vec<usize> {
+        let used = self.used_features();
+        for tree in &mut self.trees {
+            tree.renumber(|old| place(&used, old));
+        }
+        self.columns = used.len();
+        used
+    }
+
+    /// The scores of every row of `x`.
+    pub fn scores(&self, x: &impl Matrix, context: &Context) -> Result<Array2<f64>> {
+        self.sum(&x.as_input(), None, context)
+    }
+
+    /// With `skip`, leaves out each tree and row for which it holds.
+    pub(super) fn sum(&self, x: &Input, skip: Skip, context: &Context) -> Result<Array2<f64>> {
+        x.check_columns(self.columns)?;
+        let (rows, width) = (x.shape().0, self.base.len());
+        let mut scores = self.base.repeat(rows);
+        let stage = context.stage("predicting", rows as u64);
+        context.install(|| {
+            let chunks = scores.par_chunks_mut(CHUNK * width).enumerate();
+            chunks.try_for_each_init(Vec::new, |spread, (chunk, scores)| {
+                let mut sums = Sums { model: self, first: chunk * CHUNK, scores, skip };
+                match x {
+                    Input::Dense(x) => sums.add_dense(x),
+                    Input::Sparse(x) => sums.add_sparse(x, spread),
+                }
+                stage.advance((scores.len() / width) as u64)
+            })
+        })?;
+        Array2::from_shape_vec((rows, width), scores).map_err(Error::stage)
+    }
+}
+
+type Skip<'a> = Option<&'a (dyn Fn(usize, usize) -> bool + Sync)>;
+
+/// The scores of the rows from `first` on.
+struct Sums<'a> {
+    model: &'a TreeModel,
+    first: usize,
+    scores: &'a mut [f64],
+    skip: Skip<'a>,
+}
+
+impl Sums<'_> {
+    fn rows(&self) -> std::ops::Range<usize> {
+        self.first..self.first + self.scores.len() / self.model.base.len()
+    }
+
+    fn counts(&self, tree: usize, row: usize) -> bool {
+        self.skip.is_none_or(|skip| !skip(tree, row))
+    }
+
+    #[inline]
+    fn add(&mut self, tree: &DecisionTree, row: usize, leaf: usize) {
+        let start = (row - self.first) * self.model.base.len() + tree.outputs().start;
+        for (score, value) in self.scores[start..].iter_mut().zip(tree.values_of(leaf)) {
+            *score += value;
+        }
+    }
+
+    fn add_dense(&mut self, x: &ArrayView2<f64>) {
+        let mut rows = Vec::new();
+        for (number, tree) in self.model.trees.iter().enumerate() {
+            if number == 0 || self.skip.is_some() {
+                rows.clear();
+                rows.extend(self.rows().filter(|&row| self.counts(number, row)));
+            }
+            let (groups, rest) = rows.as_chunks::<ABREAST>();
+            for group in groups {
+                let leaves = tree.leaves::<ABREAST>(|i, column| x[[group[i], column]]);
+                group.iter().zip(leaves).for_each(|(&row, leaf)| self.add(tree, row, leaf));
+            }
+            for &row in rest {
+                self.add(tree, row, tree.leaf(|column| x[[row, column]]));
+            }
+        }
+    }
+
+    /// `spread` holds one row at a time in full, and is all zeros between rows.
+    fn add_sparse(&mut self, x: &Sparse, spread: &mut Vec<f32>) {
+        if spread.is_empty() {
+            *spread = vec![0.0; x.cols()];
+        }
+        for row in self.rows() {
+            let (columns, values) = line(x, row);
+            columns.iter().zip(values).for_each(|(&column, &v)| spread[column as usize] = v);
+            for (number, tree) in self.model.trees.iter().enumerate() {
+                if self.counts(number, row) {
+                    self.add(tree, row, tree.leaf(|column| spread[column].into()));
+                }
+            }
+            columns.iter().for_each(|&column| spread[column as usize] = 0.0);
+        }
+    }
+}
+
+impl<X: Matrix> Predict<X> for TreeModel {
+    fn predict_with(&self, x: &X, context: &Context) -> Result<Predictions> {
+        self.output.predictions(self.scores(x, context)?)
+    }
+}
+
+impl Validate for TreeModel {
+    fn validate(&self) -> Result<()> {
+        self.output.validate(&self.base)?;
+        self.trees.iter().try_for_each(|tree| tree.validate(self.columns, self.base.len()))
+    }
+}

@@ -1,0 +1,8 @@
+//! The learners, tested through their public interface.
+
+mod adapters;
+mod common;
+mod data;
+mod linear;
+mod splits;
+mod trees;
