@@ -102,8 +102,8 @@ impl SparseUpdate {
         let totals = self.totals.lines_mut().chunks_exact_mut(width);
         for (place, (&row, total)) in touched.iter().zip(totals).enumerate() {
             if let Some(&ahead) = touched.get(place + AHEAD) {
-                prefetch(simd, &moments[ahead as usize * 2 * width..][..2 * width]);
-                prefetch(simd, &weights[ahead as usize * width..][..width]);
+                prefetch(simd, moments, ahead as usize * 2 * width, 2 * width);
+                prefetch(simd, weights, ahead as usize * width, width);
             }
             let row = row as usize;
             let moments = &mut moments[row * 2 * width..][..2 * width];

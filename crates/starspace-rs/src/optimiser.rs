@@ -5,10 +5,13 @@
 //! limit is scaled back to it.
 
 use propstar_core::vectors::{
-    Hand, Matrix, Simd, Update, add_scaled, dot, scale, vectorised, with_width,
+    Hand, Matrix, Simd, Update, add_scaled, dot, prefetch, scale, vectorised, with_width,
 };
 
 use crate::StarSpace;
+
+/// How many entries ahead of the update their rows are prefetched.
+const AHEAD: usize = 8;
 
 #[derive(Clone, Copy, Debug)]
 struct RowState {
@@ -41,13 +44,19 @@ impl Optimiser {
     ) {
         let (adagrad, max_norm, states) = (self.adagrad, self.max_norm, &mut self.rows[..]);
         let (dimension, weights) = (weights.columns() as f32, weights.lines_mut());
+        let entries = hand.entries();
         for (bag, gradient) in gradients.lines().chunks_exact(width).enumerate() {
             let square = dot(simd, gradient, gradient);
             if square == 0.0 {
                 continue;
             }
             let (length, mean_square) = (square.sqrt(), square / dimension);
-            for entry in hand.bag(bag) {
+            let range = hand.range(bag);
+            for (place, entry) in range.clone().zip(&entries[range]) {
+                if let Some(ahead) = entries.get(place + AHEAD) {
+                    prefetch(simd, weights, ahead.row as usize * width, width);
+                    prefetch(simd, states, ahead.row as usize, 1);
+                }
                 let state = &mut states[entry.row as usize];
                 let mut step = -rate * entry.weight;
                 if adagrad {

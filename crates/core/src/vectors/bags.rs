@@ -9,11 +9,17 @@ pub struct Entry {
     pub weight: f32,
 }
 
+impl Entry {
+    /// The row of an entry that has none. Every real row is below it.
+    pub const NO_ROW: u32 = 1 << 31;
+}
+
 /// One shard's share of some [`Bags`].
 // Aligned so that threads which fill different hands never write to one cache line.
 #[derive(Clone, Debug, Default)]
 #[repr(align(64))]
 pub struct Hand {
+    /// Beyond the last end, this is only room.
     entries: Vec<Entry>,
     ends: Vec<usize>,
 }
@@ -22,13 +28,24 @@ impl Hand {
     /// The entries of all the bags, end to end.
     #[inline(always)]
     pub fn entries(&self) -> &[Entry] {
-        &self.entries
+        &self.entries[..self.end()]
+    }
+
+    #[inline(always)]
+    fn end(&self) -> usize {
+        self.ends.last().copied().unwrap_or(0)
+    }
+
+    /// Where one bag lies in [`entries`](Self::entries).
+    #[inline(always)]
+    pub fn range(&self, bag: usize) -> std::ops::Range<usize> {
+        (if bag == 0 { 0 } else { self.ends[bag - 1] })..self.ends[bag]
     }
 
     /// The entries of one bag.
     #[inline(always)]
     pub fn bag(&self, bag: usize) -> &[Entry] {
-        &self.entries[if bag == 0 { 0 } else { self.ends[bag - 1] }..self.ends[bag]]
+        &self.entries[self.range(bag)]
     }
 }
 
@@ -36,34 +53,38 @@ impl Hand {
 #[derive(Clone, Debug)]
 pub struct Bags {
     pub(super) hands: Vec<Hand>,
+    staged: Vec<Entry>,
 }
 
 impl Bags {
     /// `shards` is a power of two.
     pub(super) fn new(shards: usize) -> Self {
-        Self { hands: vec![Hand::default(); shards] }
+        Self { hands: vec![Hand::default(); shards], staged: Vec::new() }
     }
 
     pub(super) fn clear(&mut self) {
-        for hand in &mut self.hands {
-            hand.entries.clear();
-            hand.ends.clear();
-        }
+        self.hands.iter_mut().for_each(|hand| hand.ends.clear());
     }
 
-    /// Appends a bag.
+    /// Appends a bag. Entries whose row is [`Entry::NO_ROW`] are left out.
     #[inline(always)]
     pub fn push(&mut self, entries: impl Iterator<Item = Entry>) {
-        let shards = self.hands.len();
-        if let [only] = &mut self.hands[..] {
-            only.entries.extend(entries);
-        } else {
-            for Entry { row, weight } in entries {
-                let hand = &mut self.hands[row as usize & (shards - 1)];
-                hand.entries.push(Entry { row: row >> shards.trailing_zeros(), weight });
+        // Looking the rows up first lets those reads overlap; the hands then need no branch on a row.
+        self.staged.clear();
+        self.staged.extend(entries);
+        let (staged, shards) = (&self.staged[..], self.hands.len() as u32);
+        for (shard, hand) in (0..).zip(&mut self.hands) {
+            let start = hand.end();
+            if hand.entries.len() < start + staged.len() {
+                hand.entries.resize(start + staged.len(), Entry::default());
             }
+            let (room, mut kept) = (&mut hand.entries[start..], 0);
+            for &Entry { row, weight } in staged {
+                room[kept] = Entry { row: row >> shards.trailing_zeros(), weight };
+                kept += usize::from(row & (Entry::NO_ROW | (shards - 1)) == shard);
+            }
+            hand.ends.push(start + kept);
         }
-        self.hands.iter_mut().for_each(|hand| hand.ends.push(hand.entries.len()));
     }
 
     /// The number of bags.

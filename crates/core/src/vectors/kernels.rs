@@ -3,6 +3,11 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i32x16};
 
+use super::Entry;
+
+/// How many entries ahead of a sum their rows are prefetched.
+const AHEAD: usize = 24;
+
 /// The numbers in a [`Line`].
 pub const LANES: usize = 16;
 
@@ -20,13 +25,15 @@ pub fn with_width<T>(lines: usize, work: impl FnOnce(usize) -> T) -> T {
     match lines {
         1 => work(1),
         2 => work(2),
+        4 => work(4),
         _ => work(lines),
     }
 }
 
-/// Starts to bring `values` into the cache, where the processor has an instruction for it.
+/// Starts to bring `count` of `values`, from `start`, into the cache, where the processor has an
+/// instruction for it. A range beyond the end does no harm.
 #[inline(always)]
-pub fn prefetch<S: Simd, T>(simd: S, values: &[T]) {
+pub fn prefetch<S: Simd, T>(simd: S, values: &[T], start: usize, count: usize) {
     #[cfg(target_arch = "x86_64")]
     if let Some(sse2) = simd.level().as_sse2() {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
@@ -36,12 +43,15 @@ pub fn prefetch<S: Simd, T>(simd: S, values: &[T]) {
                 _mm_prefetch::<_MM_HINT_T0>(address)
             }
         );
-        for line in 0..size_of_val(values).div_ceil(size_of::<Line>()) {
-            fetch(sse2, values.as_ptr().cast::<Line>().wrapping_add(line).cast());
+        for line in 0..(count * size_of::<T>()).div_ceil(size_of::<Line>()) {
+            fetch(
+                sse2,
+                values.as_ptr().wrapping_add(start).cast::<Line>().wrapping_add(line).cast(),
+            );
         }
     }
     #[cfg(not(target_arch = "x86_64"))]
-    let _ = (simd, values);
+    let _ = (simd, values, start, count);
 }
 
 /// The inner product.
@@ -79,18 +89,29 @@ pub fn multiply<S: Simd>(simd: S, target: &mut [Line], factors: &[Line]) {
     }
 }
 
-/// Sets `sum` to the weighted sum of rows of `table`, whose rows are as long as `sum`.
+/// Sets `sum` to the weighted sum of the first `count` of `entries`, which are rows of `table`.
+/// The entries beyond them are the next to be summed, and are prefetched.
 #[inline(always)]
-pub(super) fn gather<S: Simd>(simd: S, sum: &mut [Line], table: &[Line], rows: &[super::Entry]) {
+pub(super) fn gather<S: Simd>(
+    simd: S,
+    sum: &mut [Line],
+    table: &[Line],
+    entries: &[Entry],
+    count: usize,
+) {
     let width = sum.len();
     let mut start = 0;
     while start < width {
         let (sum, table) = (&mut sum[start..], table.get(start..).unwrap_or_default());
         start += match sum.len() {
-            1 => gather_lines::<S, 1>(simd, sum, table, width, rows),
-            2 => gather_lines::<S, 2>(simd, sum, table, width, rows),
-            3 => gather_lines::<S, 3>(simd, sum, table, width, rows),
-            _ => gather_lines::<S, 4>(simd, sum, table, width, rows),
+            1 => gather_lines::<S, 1>(simd, sum, table, width, entries, count),
+            2 => gather_lines::<S, 2>(simd, sum, table, width, entries, count),
+            3 => gather_lines::<S, 3>(simd, sum, table, width, entries, count),
+            4 | 8 => gather_lines::<S, 4>(simd, sum, table, width, entries, count),
+            5 => gather_lines::<S, 5>(simd, sum, table, width, entries, count),
+            6 => gather_lines::<S, 6>(simd, sum, table, width, entries, count),
+            // Seven lines fill all but two of AVX2's registers.
+            _ => gather_lines::<S, 7>(simd, sum, table, width, entries, count),
         };
     }
 }
@@ -102,37 +123,23 @@ fn gather_lines<S: Simd, const N: usize>(
     sum: &mut [Line],
     table: &[Line],
     width: usize,
-    rows: &[super::Entry],
+    entries: &[Entry],
+    count: usize,
 ) -> usize {
-    // Two sums, so that each addition need not wait for the one before.
-    let mut even = [f32x16::splat(simd, 0.0); N];
-    let mut odd = even;
-    let (pairs, last) = if N <= 2 { rows.as_chunks::<2>() } else { (&[][..], rows) };
-    for [first, second] in pairs {
-        accumulate(simd, &mut even, table, width, first);
-        accumulate(simd, &mut odd, table, width, second);
+    let mut sums = [f32x16::splat(simd, 0.0); N];
+    for (place, entry) in entries[..count].iter().enumerate() {
+        if let Some(ahead) = entries.get(place + AHEAD) {
+            prefetch(simd, table, ahead.row as usize * width, N);
+        }
+        let start = entry.row as usize * width;
+        for (sum, line) in sums.iter_mut().zip(&table[start..start + N]) {
+            *sum = load(simd, line).mul_add(entry.weight, *sum);
+        }
     }
-    for entry in last {
-        accumulate(simd, &mut even, table, width, entry);
-    }
-    for line in 0..N {
-        (even[line] + odd[line]).store_array(&mut sum[line]);
+    for (sum, line) in sums.iter().zip(&mut sum[..N]) {
+        sum.store_array(line);
     }
     N
-}
-
-#[inline(always)]
-fn accumulate<S: Simd, const N: usize>(
-    simd: S,
-    sums: &mut [f32x16<S>; N],
-    table: &[Line],
-    width: usize,
-    entry: &super::Entry,
-) {
-    let start = entry.row as usize * width;
-    for (sum, line) in sums.iter_mut().zip(&table[start..start + N]) {
-        *sum = load(simd, line).mul_add(entry.weight, *sum);
-    }
 }
 
 /// e^x for x <= 0, as 2^n e^r with |r| <= ln(2)/2 and six terms of the series of e^r after the 1.

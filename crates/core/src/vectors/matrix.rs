@@ -3,6 +3,7 @@
 use ndarray::{Array2, ArrayView2, Axis};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::storage::Storage;
 use super::{LANES, Line};
 
 /// An `f32` matrix whose rows are padded with zeros to whole, aligned [`Line`]s. It is saved
@@ -11,17 +12,13 @@ use super::{LANES, Line};
 pub struct Matrix {
     rows: usize,
     columns: usize,
-    /// Where the first aligned number of `values` is.
-    start: usize,
-    values: Vec<f32>,
+    storage: Storage,
 }
 
 impl Matrix {
     /// A matrix of zeros.
     pub fn zeros(rows: usize, columns: usize) -> Self {
-        let values = vec![0.0; (rows * columns.div_ceil(LANES) + 1) * LANES];
-        let start = values.as_ptr().addr().wrapping_neg() % size_of::<Line>() / size_of::<f32>();
-        Self { rows, columns, start, values }
+        Self { rows, columns, storage: Storage::zeros(rows * columns.div_ceil(LANES)) }
     }
 
     /// A matrix of `value(row, column)`, called row by row.
@@ -43,7 +40,7 @@ impl Matrix {
     /// unless the shape is the one it had.
     #[inline]
     pub fn reshape(&mut self, rows: usize, columns: usize) {
-        if columns != self.columns || self.start + rows * self.width() * LANES > self.values.len() {
+        if columns != self.columns || rows * self.width() > self.storage.lines().len() {
             *self = Self::zeros(rows + rows / 2, columns);
         }
         self.rows = rows;
@@ -70,14 +67,14 @@ impl Matrix {
     /// All the rows, end to end.
     #[inline(always)]
     pub fn lines(&self) -> &[Line] {
-        &self.values[self.start..].as_chunks().0[..self.rows * self.width()]
+        &self.storage.lines()[..self.rows * self.width()]
     }
 
     /// All the rows, end to end. The padding must stay zero.
     #[inline(always)]
     pub fn lines_mut(&mut self) -> &mut [Line] {
         let lines = self.rows * self.width();
-        &mut self.values[self.start..].as_chunks_mut().0[..lines]
+        &mut self.storage.lines_mut()[..lines]
     }
 
     /// One row, with its padding.

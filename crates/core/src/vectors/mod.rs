@@ -15,6 +15,7 @@
 mod bags;
 mod kernels;
 mod matrix;
+mod storage;
 mod table;
 mod vocabulary;
 

@@ -7,7 +7,7 @@
 use rayon::prelude::*;
 
 use super::kernels::gather;
-use super::{Bags, Hand, Matrix, Simd, add_scaled, prefetch, vectorised, with_width};
+use super::{Bags, Hand, Matrix, add_scaled, vectorised};
 
 const MAX_SHARDS: usize = 8;
 /// The lines that a shard must read in one step to be worth handing to another thread.
@@ -173,27 +173,9 @@ fn each<T: Send>(items: &mut [T], visit: impl Fn(usize, &mut T) + Sync) {
 
 /// Sets each row of `sums` to the weighted sum of one bag's rows of `weights`.
 pub(super) fn sum_bags(weights: &Matrix, hand: &Hand, sums: &mut Matrix) {
-    vectorised!(simd => with_width(weights.width(), #[inline(always)] |width| {
-        sum_bags_with(simd, weights.lines(), width, hand, sums)
-    }));
-}
-
-#[inline(always)]
-fn sum_bags_with<S: Simd>(
-    simd: S,
-    table: &[super::Line],
-    width: usize,
-    hand: &Hand,
-    sums: &mut Matrix,
-) {
-    let count = sums.rows();
-    let is_cached = table.len() <= 1 << 15;
-    for (bag, sum) in sums.lines_mut().chunks_exact_mut(width).enumerate() {
-        if !is_cached && bag + 1 < count {
-            for entry in hand.bag(bag + 1) {
-                prefetch(simd, &table[entry.row as usize * width..][..width]);
-            }
-        }
-        gather(simd, sum, table, hand.bag(bag));
-    }
+    let (table, entries, sums) = (weights.lines(), hand.entries(), sums.lines_mut());
+    vectorised!(simd => for (bag, sum) in sums.chunks_exact_mut(weights.width()).enumerate() {
+        let range = hand.range(bag);
+        gather(simd, sum, table, &entries[range.start..], range.len());
+    });
 }

@@ -11,7 +11,7 @@ use super::table::sum_bags;
 use super::{Bags, Entry, Matrix, prefetch, vectorised};
 use crate::{Context, Error, Result, Sparse};
 
-const UNKNOWN: u32 = u32::MAX;
+const UNKNOWN: u32 = Entry::NO_ROW;
 /// The rows that one thread embeds at a time.
 const CHUNK: usize = 128;
 
@@ -33,6 +33,7 @@ impl Vocabulary {
     /// The vocabulary of `x`, and the factor that brings the root mean square of its rows' lengths
     /// to 1. Unless `weighted`, every non-zero counts as 1. It fails on NaN or infinity.
     pub fn fit(x: &Sparse, weighted: bool) -> Result<(Self, f32)> {
+        crate::require(x.cols() <= 1 << 30, "features", "must have at most 2^30 columns")?;
         let count = || {
             let mut counts = vec![0u32; x.cols()];
             for (&column, &value) in x.indices().iter().zip(x.data()) {
@@ -89,14 +90,13 @@ impl Vocabulary {
         for (position, &row) in rows.iter().enumerate() {
             if let Some(&ahead) = rows.get(position + 2) {
                 let (columns, values) = entries(x, ahead);
-                let start = ..columns.len().min(128);
-                vectorised!(simd => (prefetch(simd, &columns[start]), prefetch(simd, &values[start])));
+                let count = columns.len().min(128) + 15;
+                vectorised!(simd => (prefetch(simd, columns, 0, count), prefetch(simd, values, 0, count)));
             }
             let (columns, values) = entries(x, row);
-            bags.push(columns.iter().zip(values).filter_map(|(&column, &value)| {
-                let row = row_of[column as usize];
-                let weight = if weighted { value * factor } else { factor };
-                (row != UNKNOWN && value != 0.0).then_some(Entry { row, weight })
+            bags.push(columns.iter().zip(values).map(|(&column, &value)| Entry {
+                row: if value == 0.0 { UNKNOWN } else { row_of[column as usize] },
+                weight: if weighted { value * factor } else { factor },
             }));
         }
     }

@@ -12,7 +12,8 @@ fn main() -> std::io::Result<()> {
     let mut original = StarSpace::paper();
     (original.learning_rate, original.negatives) = (0.01, 50);
     (original.weighted, original.prediction) = (true, PredictionRule::Trained);
-    for (name, mut learner) in [("softmax, dot", StarSpace::default()), ("hinge, cosine", original)] {
+    for (name, mut learner) in [("softmax, dot", StarSpace::default()), ("hinge, cosine", original)]
+    {
         (learner.dimension, learner.epochs, learner.calibrate) = (dimension, Some(EPOCHS), false);
         workload.time(name, &learner, EPOCHS);
     }

@@ -42,16 +42,24 @@ impl Workload {
     }
 
     /// Prints `name`, the threads, the examples a second of a whole fit, and the test accuracy.
-    pub fn time(&self, name: &str, learner: &impl Fit<Sparse, Model: Predict<Sparse>>, epochs: usize) {
+    pub fn time(
+        &self,
+        name: &str,
+        learner: &impl Fit<Sparse, Model: Predict<Sparse>>,
+        epochs: usize,
+    ) {
         for threads in [1, 2] {
             let context = Context::default().with_threads(threads).expect("threads");
             let start = std::time::Instant::now();
             let model = learner.fit_with(&self.train.instances, &self.train.targets, &context);
             let rate = (epochs * self.train.targets.len()) as f64 / start.elapsed().as_secs_f64();
-            let predicted = model.and_then(|model| model.predict(&self.test.instances)).expect("fit");
+            let predicted =
+                model.and_then(|model| model.predict(&self.test.instances)).expect("fit");
             let truth = self.test.targets.classes().expect("classes");
-            let is_right = |&row: &usize| predicted.label(row) == truth.names()[truth.ids()[row] as usize];
-            let accuracy = (0..predicted.len()).filter(is_right).count() as f64 / predicted.len() as f64;
+            let is_right =
+                |&row: &usize| predicted.label(row) == truth.names()[truth.ids()[row] as usize];
+            let accuracy =
+                (0..predicted.len()).filter(is_right).count() as f64 / predicted.len() as f64;
             println!("{name}\t{threads}\t{rate:.0}\t{accuracy:.4}");
         }
     }
@@ -77,7 +85,9 @@ fn generate(examples: usize, labels: u32, stream: u64) -> Dataset<Sparse> {
     for _ in 0..examples {
         let label = random.random_range(0..labels);
         let mut tokens: Vec<u32> = (0..90).map(|_| random.sample(zipf) as u32 - 1).collect();
-        tokens.extend((0..10).map(|_| (1000 + label * TOPIC + random.random_range(0..TOPIC)) % WORDS));
+        tokens.extend(
+            (0..10).map(|_| (1000 + label * TOPIC + random.random_range(0..TOPIC)) % WORDS),
+        );
         tokens.sort_unstable();
         bags.push_row(tokens.chunk_by(|a, b| a == b).map(|run| (run[0], run.len() as f32)));
         names.push(if random.random_bool(0.1) { random.random_range(0..labels) } else { label });
