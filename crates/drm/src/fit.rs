@@ -1,7 +1,7 @@
 //! Fitting: a trial on held-out rows to choose the epochs, then training on all the rows.
 
 use ndarray::{Array2, aview1};
-use propstar_core::vectors::Vocabulary;
+use propstar_core::vectors::{Corpus, Vocabulary};
 use propstar_core::{
     Calibration, ClassOutput, Context, Error, Fit, Outcome, Result, Sparse, Split, Targets,
 };
@@ -29,7 +29,9 @@ impl Drm {
     fn fit_rows(&self, x: &Sparse, y: &Targets, context: &Context) -> Result<DrmModel> {
         let (vocabulary, factor) = Vocabulary::fit(x, true)?;
         let (truth, base, mut output) = describe(y);
-        let problem = Problem { parameters: self, x, vocabulary, factor, truth, base };
+        let corpus = Corpus::new(x, &vocabulary, factor, self.batch_size, self.hidden[0]);
+        let problem =
+            Problem { parameters: self, rows: x.rows(), corpus, vocabulary, factor, truth, base };
         let mut epochs = self.epochs_for(x.rows());
         if self.patience > 0 && x.rows() >= LEAST_TRIAL_ROWS {
             let splits = Calibration::splits(y, self.seed);

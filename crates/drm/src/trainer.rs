@@ -2,9 +2,9 @@
 
 use propstar_core::random::{Generator, generator, mix};
 use propstar_core::vectors::{
-    Line, Matrix, Part, Simd, Table, Vocabulary, add_scaled, scale, softmax, vectorised,
+    Corpus, Line, Matrix, Part, Simd, Table, Vocabulary, add_scaled, scale, softmax, vectorised,
 };
-use propstar_core::{Context, Error, Result, Sparse};
+use propstar_core::{Context, Error, Result};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
@@ -27,9 +27,10 @@ pub(crate) enum Truth<'a> {
 /// The training set, as every run of one fit sees it.
 pub(crate) struct Problem<'a> {
     pub parameters: &'a Drm,
-    pub x: &'a Sparse,
+    pub rows: usize,
+    pub corpus: Corpus,
     pub vocabulary: Vocabulary,
-    /// What every value of `x` is multiplied by.
+    /// What the corpus's weights were multiplied by.
     pub factor: f32,
     pub truth: Truth<'a>,
     /// The scores that suit a row of which nothing is known.
@@ -59,11 +60,11 @@ pub(crate) struct Trainer<'a> {
 impl<'a> Trainer<'a> {
     /// A new network, to be trained on `rows`.
     pub fn new(problem: &'a Problem<'a>, rows: Vec<usize>) -> Self {
-        let Problem { parameters, x, .. } = problem;
+        let parameters = problem.parameters;
         let sizes = [&parameters.hidden[..], &[problem.base.len()]].concat();
-        let step = (parameters.batch_size.min(rows.len()), x.nnz() / x.rows());
-        let shape = (problem.vocabulary.items(), sizes[0]);
-        let mut table = Table::new(shape, step, |rows| SparseUpdate::new(rows, sizes[0]));
+        let (items, shards) = (problem.vocabulary.items(), problem.corpus.shards());
+        let mut table =
+            Table::new(items, sizes[0], shards, |rows| SparseUpdate::new(rows, sizes[0]));
         table.initialise(|row, values| {
             let mut random = generator(mix(parameters.seed, 0), row as u64);
             values.fill_with(|| INITIAL_LIMIT * (2.0 * random.random::<f32>() - 1.0));
@@ -77,7 +78,7 @@ impl<'a> Trainer<'a> {
             total: Layers::zeros(&sizes),
             scores: Vec::new(),
         };
-        let parts = (0..table.shards()).map(|index| table.part(share(index))).collect();
+        let parts = (0..shards).map(|index| table.part(share(index))).collect();
         let moments = layers.matrices().map(|m| moments(m.rows(), m.columns())).collect();
         Self { problem, order: rows, random, steps: 0, table, layers, moments, parts }
     }
@@ -86,7 +87,7 @@ impl<'a> Trainer<'a> {
     pub fn epoch(&mut self, context: &Context) -> Result<()> {
         let Self { problem, table, layers, parts, .. } = self;
         let parameters = problem.parameters;
-        let rate = parameters.rate_for(problem.x.rows());
+        let rate = parameters.rate_for(problem.rows);
         self.order.shuffle(&mut self.random);
         // Batches of equal size, so that a last batch of one row cannot take a full step.
         let count = self.order.len().div_ceil(parameters.batch_size);
@@ -149,7 +150,7 @@ impl Problem<'_> {
         let count = parts.len();
         let deal = |index, bags: &mut _, share: &mut Share| {
             portion(batch, index, count).clone_into(&mut share.rows);
-            self.vocabulary.deal(self.x, &share.rows, self.factor, bags);
+            self.corpus.deal(&share.rows, bags);
         };
         table.forward(parts, deal, read);
     }

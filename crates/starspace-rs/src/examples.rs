@@ -1,8 +1,7 @@
 //! What the trainer learns from: pairs of a left bag and a right side that belong together.
 
-use propstar_core::Sparse;
 use propstar_core::random::Generator;
-use propstar_core::vectors::{Bags, Entry, Vocabulary};
+use propstar_core::vectors::{Bags, Corpus, Entry};
 use rand::RngExt;
 
 /// Names one right side: a label, or a whole bag. Sides with the same id are the same, so one is
@@ -18,8 +17,8 @@ pub(crate) struct Shape {
     pub first_right_row: usize,
     /// One more than the largest [`SideId`].
     pub sides: usize,
-    /// The mean number of entries in a left bag.
-    pub entries: usize,
+    /// The shards that the bags are divided among.
+    pub shards: usize,
 }
 
 /// A source of pairs. Each visit may draw a different pair from the same example.
@@ -44,10 +43,8 @@ pub(crate) trait Examples: Sync {
 
 /// Some rows of a matrix, each with one label. The labels' embeddings follow the items'.
 pub(crate) struct Labelled<'a> {
-    pub x: &'a Sparse,
-    pub vocabulary: &'a Vocabulary,
-    /// What every weight is multiplied by.
-    pub factor: f32,
+    pub corpus: &'a Corpus,
+    pub items: usize,
     pub rows: &'a [usize],
     /// The label of each of `rows`.
     pub labels: Vec<SideId>,
@@ -58,10 +55,10 @@ impl Examples for Labelled<'_> {
     fn shape(&self) -> Shape {
         Shape {
             examples: self.rows.len(),
-            rows: self.vocabulary.items() + self.classes,
-            first_right_row: self.vocabulary.items(),
+            rows: self.items + self.classes,
+            first_right_row: self.items,
             sides: self.classes,
-            entries: self.x.nnz() / self.x.rows(),
+            shards: self.corpus.shards(),
         }
     }
 
@@ -73,7 +70,7 @@ impl Examples for Labelled<'_> {
         rights: &mut Vec<SideId>,
     ) {
         let rows: Vec<usize> = examples.iter().map(|&example| self.rows[example]).collect();
-        self.vocabulary.deal(self.x, &rows, self.factor, bags);
+        self.corpus.deal(&rows, bags);
         rights.extend(examples.iter().map(|&example| self.labels[example]));
     }
 
@@ -84,7 +81,7 @@ impl Examples for Labelled<'_> {
 
     #[inline]
     fn push_right(&self, side: SideId, _: &mut Generator, bags: &mut Bags) {
-        let row = self.vocabulary.items() as u32 + side;
+        let row = self.items as u32 + side;
         bags.push([Entry { row, weight: 1.0 }].into_iter());
     }
 }

@@ -1,7 +1,7 @@
 //! Fitting a classifier to a sparse matrix.
 
 use ndarray::Array2;
-use propstar_core::vectors::{Vocabulary, vectorised};
+use propstar_core::vectors::{Corpus, Vocabulary, vectorised};
 use propstar_core::{
     Calibration, ClassOutput, Context, Error, Fit, Result, Rows, Sparse, Split, Targets,
 };
@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::examples::Labelled;
 use crate::pooling::{Pooling, normalise};
-use crate::trainer::train;
+use crate::trainer::{block_size, train};
 use crate::{PredictionRule, StarSpace, StarSpaceModel};
 
 impl Fit<Sparse> for StarSpace {
@@ -28,6 +28,7 @@ impl StarSpace {
         let classes = y.classes().ok_or(Error::ClassesOnly { model: "StarSpace" })?;
         let (vocabulary, to_unit) = Vocabulary::fit(x, self.weighted)?;
         let factor = self.row_length.map_or(1.0, |length| length * to_unit);
+        let corpus = Corpus::new(x, &vocabulary, factor, block_size(x.rows()), self.dimension);
         let splits = if self.calibrate { Calibration::splits(y, self.seed) } else { Vec::new() };
         let epochs = self.epochs_for(x.rows());
         let visits = x.rows() + splits.iter().map(|split| split.train.len()).sum::<usize>();
@@ -36,8 +37,8 @@ impl StarSpace {
         let labels_of = |rows: &[usize]| rows.iter().map(|&row| classes.ids()[row]).collect();
 
         let fit = |rows: &[usize]| {
-            let (vocabulary, labels) = (&vocabulary, labels_of(rows));
-            let source = Labelled { x, vocabulary, factor, rows, labels, classes: count };
+            let source =
+                Labelled { corpus: &corpus, items, rows, labels: labels_of(rows), classes: count };
             let table = train(self, &source, epochs, &stage)?;
             let mut model = StarSpaceModel {
                 vocabulary: vocabulary.clone(),

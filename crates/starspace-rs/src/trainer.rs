@@ -23,6 +23,11 @@ const MAX_BLOCK: usize = 512;
 /// The examples in one part of a block.
 const PART: usize = 64;
 
+/// The examples in one step.
+pub(crate) fn block_size(examples: usize) -> usize {
+    1 << (examples / LEAST_STEPS).clamp(1, MAX_BLOCK).ilog2()
+}
+
 /// Trains a table on `source`, and advances `stage` by one for each example visited.
 pub(crate) fn train(
     parameters: &StarSpace,
@@ -31,11 +36,9 @@ pub(crate) fn train(
     stage: &Stage<'_>,
 ) -> Result<Table<Optimiser>> {
     let shape = source.shape();
-    let block = 1 << (shape.examples / LEAST_STEPS).clamp(1, MAX_BLOCK).ilog2();
-    let mut table =
-        Table::new((shape.rows, parameters.dimension), (block, shape.entries), |rows| {
-            Optimiser::new(parameters, rows)
-        });
+    let block = block_size(shape.examples);
+    let optimiser = |rows| Optimiser::new(parameters, rows);
+    let mut table = Table::new(shape.rows, parameters.dimension, shape.shards, optimiser);
     let [start_seed, order_seed, draw_seed] = [0, 1, 2].map(|use_| mix(parameters.seed, use_));
     table.initialise(|row, values| {
         if let Some(right) = row.checked_sub(shape.first_right_row) {

@@ -1,7 +1,8 @@
 //! Weighted sets of table rows, dealt out to the shards that hold those rows.
 
 /// One member of a bag.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 pub struct Entry {
     /// Its row of the table; in a [`Hand`], of the shard.
     pub row: u32,
@@ -34,6 +35,23 @@ impl Hand {
     #[inline(always)]
     fn end(&self) -> usize {
         self.ends.last().copied().unwrap_or(0)
+    }
+
+    /// Where a new bag of at most `entries` starts, and the room for it.
+    #[inline(always)]
+    fn room(&mut self, entries: usize) -> (usize, &mut [Entry]) {
+        let start = self.end();
+        if self.entries.len() < start + entries {
+            self.entries.resize(start + entries, Entry::default());
+        }
+        (start, &mut self.entries[start..start + entries])
+    }
+
+    #[inline(always)]
+    pub(super) fn push(&mut self, bag: &[Entry]) {
+        let (start, room) = self.room(bag.len());
+        room.copy_from_slice(bag);
+        self.ends.push(start + bag.len());
     }
 
     /// Where one bag lies in [`entries`](Self::entries).
@@ -74,11 +92,7 @@ impl Bags {
         self.staged.extend(entries);
         let (staged, shards) = (&self.staged[..], self.hands.len() as u32);
         for (shard, hand) in (0..).zip(&mut self.hands) {
-            let start = hand.end();
-            if hand.entries.len() < start + staged.len() {
-                hand.entries.resize(start + staged.len(), Entry::default());
-            }
-            let (room, mut kept) = (&mut hand.entries[start..], 0);
+            let ((start, room), mut kept) = (hand.room(staged.len()), 0);
             for &Entry { row, weight } in staged {
                 room[kept] = Entry { row: row >> shards.trailing_zeros(), weight };
                 kept += usize::from(row & (Entry::NO_ROW | (shards - 1)) == shard);

@@ -13,6 +13,7 @@
 //! ```
 
 mod bags;
+mod corpus;
 mod kernels;
 mod matrix;
 mod storage;
@@ -20,6 +21,7 @@ mod table;
 mod vocabulary;
 
 pub use bags::{Bags, Entry, Hand};
+pub use corpus::Corpus;
 #[doc(hidden)]
 pub use fearless_simd as backend;
 pub use fearless_simd::Simd;

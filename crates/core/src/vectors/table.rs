@@ -9,12 +9,6 @@ use rayon::prelude::*;
 use super::kernels::gather;
 use super::{Bags, Hand, Matrix, add_scaled, vectorised};
 
-const MAX_SHARDS: usize = 8;
-/// The lines that a shard must read in one step to be worth handing to another thread.
-const LINES_PER_SHARD: usize = 2048;
-/// The entries of a bag that a shard must hold to be worth a partial sum of its own.
-const ENTRIES_PER_SHARD: usize = 24;
-
 /// How gradients change the rows of one shard. It holds the optimiser's state for those rows.
 pub trait Update: Send + Sync {
     /// What changes from step to step, such as the learning rate.
@@ -60,27 +54,16 @@ pub struct Table<U> {
 }
 
 impl<U: Update> Table<U> {
-    /// A table of zeros, for steps of about `bags` bags of `entries` entries each.
-    /// `update` makes the optimiser of a shard from its number of rows.
-    pub fn new(
-        (rows, columns): (usize, usize),
-        (bags, entries): (usize, usize),
-        update: impl Fn(usize) -> U,
-    ) -> Self {
-        let lines = bags * entries * columns.div_ceil(super::LANES);
-        let useful = (lines / LINES_PER_SHARD).min(entries / ENTRIES_PER_SHARD);
-        let count = 1 << useful.clamp(1, MAX_SHARDS).ilog2();
+    /// A table of zeros in `shards` shards, rounded up to a power of two. `update` makes the
+    /// optimiser of a shard from its number of rows.
+    pub fn new(rows: usize, columns: usize, shards: usize, update: impl Fn(usize) -> U) -> Self {
+        let count = shards.next_power_of_two();
         let shard = |_| Shard {
             weights: Matrix::zeros(rows.div_ceil(count), columns),
             update: update(rows.div_ceil(count)),
             sums: Vec::new(),
         };
         Self { rows, shards: (0..count).map(shard).collect() }
-    }
-
-    /// The number of shards, which is the most threads that can work on the rows.
-    pub fn shards(&self) -> usize {
-        self.shards.len()
     }
 
     /// Calls `fill(row, numbers)` for every row.

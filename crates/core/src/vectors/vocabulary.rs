@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::table::sum_bags;
-use super::{Bags, Entry, Matrix, prefetch, vectorised};
+use super::{Bags, Entry, Matrix};
 use crate::{Context, Error, Result, Sparse};
 
 const UNKNOWN: u32 = Entry::NO_ROW;
@@ -84,21 +84,14 @@ impl Vocabulary {
         })
     }
 
-    /// Appends a bag for each of `rows`: its known items, with their weights times `factor`.
-    pub fn deal(&self, x: &Sparse, rows: &[usize], factor: f32, bags: &mut Bags) {
+    /// Appends the bag of one row: its known items, with their weights times `factor`.
+    pub(super) fn push_row(&self, x: &Sparse, row: usize, factor: f32, bags: &mut Bags) {
         let (row_of, weighted) = (&self.row_of[..], self.weighted);
-        for (position, &row) in rows.iter().enumerate() {
-            if let Some(&ahead) = rows.get(position + 2) {
-                let (columns, values) = entries(x, ahead);
-                let count = columns.len().min(128) + 15;
-                vectorised!(simd => (prefetch(simd, columns, 0, count), prefetch(simd, values, 0, count)));
-            }
-            let (columns, values) = entries(x, row);
-            bags.push(columns.iter().zip(values).map(|(&column, &value)| Entry {
-                row: if value == 0.0 { UNKNOWN } else { row_of[column as usize] },
-                weight: if weighted { value * factor } else { factor },
-            }));
-        }
+        let (columns, values) = entries(x, row);
+        bags.push(columns.iter().zip(values).map(|(&column, &value)| Entry {
+            row: row_of[column as usize] | if value == 0.0 { UNKNOWN } else { 0 },
+            weight: if weighted { value * factor } else { factor },
+        }));
     }
 
     /// Sums the embeddings in `table` of each row of `x`, in parallel, and has `finish` turn
@@ -118,7 +111,7 @@ impl Vocabulary {
         let embed = |(chunk, out): (usize, &mut [T])| {
             let rows: Vec<usize> = (chunk * CHUNK..).take(out.len() / outputs).collect();
             let (mut bags, mut sums) = (Bags::new(1), Matrix::zeros(rows.len(), table.columns()));
-            self.deal(x, &rows, 1.0, &mut bags);
+            rows.iter().for_each(|&row| self.push_row(x, row, 1.0, &mut bags));
             sum_bags(table, &bags.hands[0], &mut sums);
             let finite = |values: &[f32]| values.iter().fold(true, |all, v| all & v.is_finite());
             for (bag, &row) in rows.iter().enumerate() {
