@@ -10,10 +10,23 @@ pub struct Suggestion(pub Option<String>);
 impl Suggestion {
     /// Finds the name in `known` that is nearest to `name`, whatever the letter case.
     pub fn nearest(name: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self::best(name, known, strsim::jaro_winkler)
+    }
+
+    /// The same for long names that share their beginnings, where the fewest edits decide.
+    pub fn nearest_by_edits(name: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self::best(name, known, strsim::normalized_levenshtein)
+    }
+
+    fn best(
+        name: &str,
+        known: impl IntoIterator<Item = impl AsRef<str>>,
+        likeness: fn(&str, &str) -> f64,
+    ) -> Self {
         let name = name.to_lowercase();
-        let scored = known.into_iter().map(|candidate| {
-            (strsim::jaro_winkler(&name, &candidate.as_ref().to_lowercase()), candidate)
-        });
+        let scored = known
+            .into_iter()
+            .map(|candidate| (likeness(&name, &candidate.as_ref().to_lowercase()), candidate));
         let best = scored.filter(|(score, _)| *score >= 0.7).min_by(|a, b| b.0.total_cmp(&a.0));
         Self(best.map(|(_, candidate)| candidate.as_ref().to_owned()))
     }

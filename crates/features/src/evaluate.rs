@@ -2,11 +2,14 @@
 //!
 //! The feature families compute the same values much faster, and are tested against this.
 
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 use relsql::{Hop, Instance, Instances, Reader, Result, Value};
 
-use crate::{Comparison, Condition, Feature, Literal, Summary, Term, Test, for_each_word};
+use crate::{
+    Comparison, Condition, Feature, Literal, Quantity, Summary, Term, Test, for_each_word,
+};
 
 /// A [`Feature`] bound to a database.
 #[derive(Clone, Debug)]
@@ -17,6 +20,7 @@ pub struct BoundFeature<'a> {
     tests: Vec<Vec<Reader>>,
     /// The readers of the summary's terms.
     summary: Vec<Reader>,
+    nested: Option<Box<BoundFeature<'a>>>,
 }
 
 impl Feature {
@@ -27,6 +31,11 @@ impl Feature {
             sound,
             "a feature does not join up with the instances' table",
         )?;
+        self.bind_from_any_table(instances)
+    }
+
+    fn bind_from_any_table(&self, instances: &Instances) -> Result<BoundFeature<'_>> {
+        let nested = self.summary.nested().map(|(_, inner)| inner.bind_from_any_table(instances));
         let readers = |terms: Vec<&Term>| -> Result<Vec<Reader>> {
             terms
                 .iter()
@@ -38,6 +47,7 @@ impl Feature {
             hops: self.variables.iter().map(|v| instances.hop(&v.step)).collect::<Result<_>>()?,
             tests: self.tests.iter().map(|test| readers(test.terms())).collect::<Result<_>>()?,
             summary: readers(self.summary.terms())?,
+            nested: nested.transpose()?.map(Box::new),
         })
     }
 
@@ -98,26 +108,66 @@ impl BoundFeature<'_> {
 
     /// The feature's value for `at`.
     pub fn value(&self, at: Instance) -> f64 {
+        self.value_from(at.row, at)
+    }
+
+    /// The value with `start` as variable 0.
+    fn value_from(&self, start: u32, at: Instance) -> f64 {
         let summary = &self.feature.summary;
-        let (mut count, mut numbers) = (0.0, Vec::new());
-        self.for_each_match(at, |rows| {
+        let (mut count, mut numbers, mut ages) = (0.0, Vec::new(), Vec::new());
+        let mut frequencies = BTreeMap::<u64, usize>::new();
+        let _ = self.search(&mut vec![start], at, &mut |rows| {
             count += 1.0;
             match summary {
                 Summary::Exists | Summary::Absent => return ControlFlow::Break(()),
                 Summary::Item | Summary::Count => {}
-                Summary::Value(term) | Summary::Statistic(_, term) => {
-                    numbers.push(self.summary[0].number(rows[term.variable], at));
+                Summary::Value(of) | Summary::Statistic(_, of) => {
+                    numbers.extend(self.quantity(of, rows, at));
+                }
+                Summary::Timed(_, of, age) => {
+                    let age = self.summary[self.summary.len() - 1].number(rows[age.variable], at);
+                    if let Some(number) = self.quantity(of, rows, at).filter(|_| !age.is_nan()) {
+                        numbers.push(number);
+                        ages.push(age);
+                    }
+                }
+                Summary::Distinct(term) | Summary::Mode(term, _) => {
+                    let (reader, row) = (&self.summary[0], rows[term.variable]);
+                    if !reader.is_null(row, at) {
+                        *frequencies.entry(reader.fingerprint(row, at)).or_default() += 1;
+                    }
                 }
             }
             ControlFlow::Continue(())
         });
-        numbers.retain(|x| !x.is_nan());
-        match summary {
+        let value = match summary {
             Summary::Item | Summary::Count | Summary::Exists => count,
             Summary::Absent => 1.0 - count,
             Summary::Value(_) => numbers.first().copied().unwrap_or(f64::NAN),
             Summary::Statistic(statistic, _) => statistic.of(&numbers),
-        }
+            Summary::Timed(timing, ..) => timing.of(&numbers, &ages),
+            Summary::Distinct(_) => frequencies.len() as f64,
+            Summary::Mode(_, cells) => {
+                let own =
+                    frequencies.get(&Reader::fingerprint_of(cells.iter().map(Literal::value)));
+                frequencies.values().max().map_or(f64::NAN, |most| (own == Some(most)).into())
+            }
+        };
+        if value.is_finite() { value } else { f64::NAN }
+    }
+
+    /// The quantity in one match, unless it is NULL.
+    fn quantity(&self, quantity: &Quantity, rows: &[u32], at: Instance) -> Option<f64> {
+        let row = rows[quantity.variable()];
+        let number = match quantity {
+            Quantity::Number(_) => self.summary[0].number(row, at),
+            Quantity::Indicator(_, condition) => {
+                let unknown = *condition != Condition::IsNull && self.summary[0].is_null(row, at);
+                if unknown { f64::NAN } else { condition.holds(&self.summary[0], row, at).into() }
+            }
+            Quantity::Nested(..) => self.nested.as_ref()?.value_from(row, at),
+        };
+        Some(number).filter(|number| !number.is_nan())
     }
 
     fn search(

@@ -4,7 +4,7 @@ use propstar_core::Notice;
 use relsql::{Attribute, Path, Step};
 use serde::{Deserialize, Serialize};
 
-use crate::{Literal, Needs, Statistic};
+use crate::{Literal, Needs, Statistic, Timing};
 
 /// A small graph of row variables joined by keys, with tests on them and a summary.
 ///
@@ -103,7 +103,39 @@ impl Test {
     }
 }
 
-/// How the matches become one value. NaN stands for missing.
+/// The number that each match gives to a summary, or NULL.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Quantity {
+    /// The term's number.
+    Number(Term),
+    /// 1 if the term meets the condition, else 0. As in SQL, it is NULL where the term is NULL,
+    /// unless that is the condition. Its mean is a share.
+    Indicator(Term, Condition),
+    /// The value of an inner feature, whose variable 0 is the row of this variable. It sees what
+    /// the instance sees.
+    Nested(usize, Box<Feature>),
+}
+
+impl Quantity {
+    /// The value that it reads, unless it is nested.
+    pub fn term(&self) -> Option<&Term> {
+        match self {
+            Self::Number(term) | Self::Indicator(term, _) => Some(term),
+            Self::Nested(..) => None,
+        }
+    }
+
+    /// The variable whose row it starts from.
+    pub fn variable(&self) -> usize {
+        match self {
+            Self::Number(term) | Self::Indicator(term, _) => term.variable,
+            Self::Nested(variable, _) => *variable,
+        }
+    }
+}
+
+/// How the matches become one value. NaN stands for missing, and so does a result that overflows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Summary {
@@ -115,19 +147,44 @@ pub enum Summary {
     Exists,
     /// 0 if there is a match, else 1.
     Absent,
-    /// The term's number in the only match, along lookups; missing if there is none.
-    Value(Term),
-    /// A statistic of the term's numbers over the matches, with NULLs left out.
-    Statistic(Statistic, Term),
+    /// The quantity in the only match, along lookups; missing if there is none.
+    Value(Quantity),
+    /// A statistic of the quantity over the matches, with NULLs left out. The least of an age is
+    /// the time since the last event.
+    Statistic(Statistic, Quantity),
+    /// A summary of the quantity over time, with NULLs left out. The term is each match's age.
+    Timed(Timing, Quantity, Term),
+    /// The number of different values of the term, other than NULL.
+    Distinct(Term),
+    /// 1 if no value of the term is more frequent than this one, else 0, so values that tie are
+    /// all modes. NULLs are left out, and with no values it is missing.
+    Mode(Term, Vec<Literal>),
 }
 
 impl Summary {
-    /// The values that it reads.
-    pub fn terms(&self) -> Vec<&Term> {
+    /// The quantity that it summarises, if it has one.
+    pub fn quantity(&self) -> Option<&Quantity> {
         match self {
-            Self::Item | Self::Count | Self::Exists | Self::Absent => Vec::new(),
-            Self::Value(term) | Self::Statistic(_, term) => vec![term],
+            Self::Value(of) | Self::Statistic(_, of) | Self::Timed(_, of, _) => Some(of),
+            _ => None,
         }
+    }
+
+    /// The inner feature that it summarises, if any, and the variable that it starts from.
+    pub fn nested(&self) -> Option<(usize, &Feature)> {
+        match self.quantity()? {
+            Quantity::Nested(variable, inner) => Some((*variable, inner)),
+            _ => None,
+        }
+    }
+
+    /// The values that it reads: its quantity's, then its own.
+    pub fn terms(&self) -> Vec<&Term> {
+        let own = match self {
+            Self::Timed(_, _, term) | Self::Distinct(term) | Self::Mode(term, _) => Some(term),
+            _ => None,
+        };
+        self.quantity().and_then(Quantity::term).into_iter().chain(own).collect()
     }
 }
 
@@ -161,7 +218,7 @@ impl Feature {
         variable.checked_sub(1).map_or(&self.table, |i| self.variables[i].step.to())
     }
 
-    /// Every value that it reads.
+    /// Every value that it reads, apart from those of a [nested](Summary::nested) feature.
     pub fn terms(&self) -> impl Iterator<Item = &Term> {
         self.tests.iter().flat_map(Test::terms).chain(self.summary.terms())
     }
@@ -173,6 +230,11 @@ impl Feature {
             |(i, v): (usize, &Variable)| v.from <= i && v.step.from() == self.table_of(v.from);
         self.variables.iter().enumerate().all(joined)
             && self.terms().all(|term| term.variable <= self.variables.len())
+            && self.summary.nested().is_none_or(|(variable, inner)| {
+                variable <= self.variables.len()
+                    && inner.table == self.table_of(variable)
+                    && inner.is_well_formed()
+            })
     }
 }
 

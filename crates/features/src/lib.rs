@@ -34,9 +34,11 @@ mod text;
 
 pub use bins::Bins;
 pub use evaluate::BoundFeature;
-pub use feature::{Comparison, Condition, Describe, Feature, Summary, Term, Test, Variable};
+pub use feature::{
+    Comparison, Condition, Describe, Feature, Quantity, Summary, Term, Test, Variable,
+};
 pub use literal::Literal;
 pub use needs::Needs;
-pub use statistic::Statistic;
+pub use statistic::{Statistic, Timing};
 pub use survey::{Level, Survey};
 pub use text::for_each_word;

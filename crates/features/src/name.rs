@@ -4,7 +4,7 @@ use std::fmt;
 
 use relsql::{Attribute, ColumnType, Timestamp};
 
-use crate::{Comparison, Condition, Feature, Summary, Term, Test};
+use crate::{Comparison, Condition, Feature, Quantity, Statistic, Summary, Term, Test};
 
 impl Feature {
     /// The steps from `base` to `variable`, if it descends from it. The second variable that
@@ -88,6 +88,20 @@ impl Feature {
         };
         [vec![what + &filter], names(windows)].concat().join(", ")
     }
+
+    /// The quantity, with the tests that restrict it.
+    fn quantity_name(&self, quantity: &Quantity) -> String {
+        let what = match quantity {
+            Quantity::Number(term) => self.term_name(term, None),
+            Quantity::Indicator(term, condition) => {
+                condition.applied_to(&self.term_name(term, None), term.attribute.kind())
+            }
+            Quantity::Nested(variable, inner) => {
+                format!("{}.{inner}", self.variable_name(*variable))
+            }
+        };
+        self.restricted(what, quantity.variable())
+    }
 }
 
 impl fmt::Display for Feature {
@@ -101,8 +115,29 @@ impl fmt::Display for Feature {
             Summary::Count => {
                 write!(f, "count({})", self.restricted(self.variable_name(last), last))
             }
-            Summary::Value(term) => f.write_str(&of_term(term)),
-            Summary::Statistic(statistic, term) => write!(f, "{statistic}({})", of_term(term)),
+            Summary::Value(of) => f.write_str(&self.quantity_name(of)),
+            Summary::Statistic(Statistic::Mean, of @ Quantity::Indicator(..)) => {
+                write!(f, "share({})", self.quantity_name(of))
+            }
+            Summary::Statistic(
+                end @ (Statistic::Min | Statistic::Max),
+                Quantity::Number(Term { variable, attribute: Attribute::Age(column, _) }),
+            ) => {
+                let event = if *end == Statistic::Min { "last" } else { "first" };
+                let what = format!("{}.{column}", self.variable_name(*variable));
+                write!(f, "since_{event}({})", self.restricted(what, *variable))
+            }
+            Summary::Statistic(statistic, of) => {
+                write!(f, "{statistic}({})", self.quantity_name(of))
+            }
+            Summary::Timed(timing, of, _) => write!(f, "{timing}({})", self.quantity_name(of)),
+            Summary::Distinct(term) => write!(f, "distinct({})", of_term(term)),
+            Summary::Mode(term, cells) => {
+                let mode = format!("mode({})", of_term(term));
+                f.write_str(
+                    &Condition::Equals(cells.clone()).applied_to(&mode, term.attribute.kind()),
+                )
+            }
         }
     }
 }
@@ -133,11 +168,26 @@ impl Condition {
     }
 }
 
+/// The units that a window of dates is named in, and how many of each make a day.
+const UNITS: [(&str, f64); 4] =
+    [("day", 1.0), ("hour", 24.0), ("minute", 1440.0), ("second", 86_400.0)];
+
+impl Feature {
+    /// The length of the window that the name of a feature ends with, if it has one.
+    pub fn window_in_name(name: &str) -> Option<f64> {
+        let length = name.rsplit_once(", last ")?.1.split_once(')')?.0;
+        let (count, unit) = length.split_once(' ').unwrap_or(("1", length));
+        match UNITS.iter().find(|(known, _)| unit.starts_with(known)) {
+            Some((_, per_day)) => count.parse().ok().map(|count: f64| count / per_day),
+            None => length.parse().ok(),
+        }
+    }
+}
+
 /// A number of days in the largest unit that it is a whole number of.
 fn duration(days: f64) -> String {
-    let units = [("day", 1.0), ("hour", 24.0), ("minute", 1440.0), ("second", 86_400.0)];
     let whole =
-        units.iter().find(|(_, per_day)| (days * per_day - (days * per_day).round()).abs() < 1e-9);
+        UNITS.iter().find(|(_, per_day)| (days * per_day - (days * per_day).round()).abs() < 1e-9);
     match whole.map(|(unit, per_day)| ((days * per_day).round(), unit)) {
         Some((1.0, unit)) => (*unit).into(),
         Some((count, unit)) => format!("{count} {unit}s"),

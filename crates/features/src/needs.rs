@@ -36,6 +36,9 @@ impl Needs {
         for term in feature.terms() {
             self.add_attribute(feature.table_of(term.variable), &term.attribute);
         }
+        if let Some((_, inner)) = feature.summary.nested() {
+            self.add_feature(inner);
+        }
     }
 
     /// The columns, with the instances' key and the time column of every table visited.

@@ -52,6 +52,11 @@ impl KeyIndex {
         &self.parents
     }
 
+    /// The number of rows in the parent table.
+    pub fn parent_rows(&self) -> usize {
+        self.parent_rows
+    }
+
     /// The children of a parent row, in row order.
     #[inline]
     pub fn children(&self, parent: u32) -> &[u32] {
