@@ -238,3 +238,57 @@ impl Problem<'_> {
         Descent { loss, slope: -slope_gradient / slope_curvature, bias: -gradient / curvature }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ndarray::array;
+    use rand::RngExt;
+
+    use super::*;
+    use crate::random::generator;
+
+    fn probabilities(scores: &Array2<f64>, classes: &[u32]) -> Array2<f64> {
+        let calibration = Calibration::fit(scores.view(), classes).unwrap();
+        calibration.validate().unwrap();
+        let names = (0..scores.ncols()).map(|class| class.to_string()).collect();
+        calibration.probabilities(names, scores.clone()).unwrap().values().to_owned()
+    }
+
+    #[test]
+    fn it_recovers_a_known_temperature_and_bias() {
+        let mut random = generator(0, 0);
+        let scores = Array2::from_shape_fn((20_000, 3), |_| random.random_range(0.0..200.0f64));
+        let powers = (&scores / 50.0 + array![0.0, 1.0, -1.0]).exp();
+        let draw = |row: ndarray::ArrayView1<'_, f64>| {
+            let point = random.random_range(0.0..row.sum());
+            u32::from(point > row[0]) + u32::from(point > row[0] + row[1])
+        };
+        let classes: Vec<u32> = powers.outer_iter().map(draw).collect();
+        let Calibration { temperature, bias } = Calibration::fit(scores.view(), &classes).unwrap();
+        assert!((temperature - 50.0).abs() < 2.0, "{temperature}");
+        assert!((bias[1] - bias[0] - 1.0).abs() < 0.1 && (bias[2] - bias[0] + 1.0).abs() < 0.1);
+    }
+
+    #[test]
+    fn a_few_separated_rows_and_an_absent_class_give_no_certainty() {
+        let scores = Array2::from_shape_fn((20, 3), |(row, class)| f64::from(row % 2 == class));
+        let found = probabilities(&scores, &[0, 1].repeat(10));
+        assert!((0.8..0.99).contains(&found[[0, 0]]) && (1e-4..0.05).contains(&found[[0, 2]]));
+    }
+
+    #[test]
+    fn useless_scores_give_the_shares_and_keep_their_order() {
+        let classes: Vec<u32> = (0..100).map(|row| u32::from(row < 25)).collect();
+        assert!((probabilities(&Array2::ones((100, 2)), &classes)[[0, 1]] - 0.25).abs() < 0.01);
+        let backwards = Array2::from_shape_fn((100, 2), |(row, class)| (row * class) as f64);
+        let found = probabilities(&backwards, &classes);
+        assert!(found.column(1).iter().is_sorted() && (found[[50, 1]] - 0.25).abs() < 0.02);
+    }
+
+    #[test]
+    fn bad_scores_are_refused() {
+        assert!(Calibration::fit(array![[0.0, f64::NAN]].view(), &[0]).is_err());
+        assert!(Calibration::fit(array![[0.0, 1.0]].view(), &[2]).is_err());
+        assert!(Calibration::fit(array![[0.0, 1.0]].view(), &[]).is_err());
+    }
+}

@@ -164,3 +164,51 @@ impl Pass {
         &mut self.gradients[last]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use propstar_core::random::generator;
+    use propstar_core::vectors::vectorised;
+
+    use super::*;
+
+    #[test]
+    fn dropout_silences_the_expected_share_and_keeps_the_mean() {
+        let (mut pass, mut random) = (Layers::zeros(&[40, 1]).pass(), generator(0, 0));
+        let (mut silenced, mut total) = ([0u32; 40], 0.0);
+        for _ in 0..2000 {
+            pass.draw_masks(0.3, &mut random);
+            for (count, &mask) in silenced.iter_mut().zip(pass.masks[0].values(0)) {
+                *count += u32::from(mask == 0.0);
+                total += f64::from(mask);
+            }
+        }
+        // Four standard deviations.
+        assert!(silenced.iter().all(|count| count.abs_diff(600) < 82), "{silenced:?}");
+        assert!((total / 80_000.0 - 1.0).abs() < 0.01);
+    }
+
+    #[test]
+    fn the_gradient_under_dropout_matches_finite_differences() {
+        let (sizes, mut random) = ([20, 7, 1], generator(0, 0));
+        let layers = Layers::random(&sizes, &[0.0], &mut random);
+        let sum = Matrix::from_fn(1, 20, |_, _| random.random_range(-1.0..1.0));
+        let mut pass = layers.pass();
+        pass.draw_masks(0.4, &mut random);
+        let score = |unit: usize, step: f32, pass: &mut Pass| {
+            let mut sum = sum.clone();
+            sum.values_mut(0)[unit] += step;
+            vectorised!(simd => layers.forward(simd, sum.lines(), true, pass));
+            pass.scores()[0]
+        };
+        let slopes =
+            (0..20).map(|u| (score(u, 1e-3, &mut pass) - score(u, -1e-3, &mut pass)) / 2e-3);
+        let slopes: Vec<f32> = slopes.collect();
+        score(0, 0.0, &mut pass);
+        pass.start_backward().values_mut(0)[0] = 1.0;
+        let total = &mut Layers::zeros(&sizes);
+        let found = vectorised!(simd => layers.backward(simd, true, &mut pass, total).concat());
+        assert!(slopes.contains(&0.0) && slopes.iter().any(|slope| slope.abs() > 0.05));
+        assert!(found.iter().zip(slopes).all(|(found, slope)| (found - slope).abs() < 1e-3));
+    }
+}

@@ -97,3 +97,40 @@ impl Pairs {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use propstar_core::Sparse;
+    use propstar_core::random::generator;
+    use propstar_core::vectors::{Corpus, Table, Vocabulary};
+
+    use super::*;
+    use crate::examples::Labelled;
+    use crate::optimiser::Optimiser;
+
+    #[test]
+    fn negatives_follow_the_frequency_of_the_labels() {
+        let labels = vec![0, 0, 0, 0, 0, 0, 1, 1, 1, 3];
+        let (x, rows) = (Sparse::zero((10, 1)), Vec::from_iter(0..10));
+        let corpus = Corpus::new(&x, &Vocabulary::fit(&x, true).unwrap().0, 1.0, 1, 1);
+        let source = Labelled { corpus: &corpus, items: 0, rows: &rows, labels, classes: 4 };
+        let parameters = StarSpace { loss: Loss::Hinge, ..StarSpace::default() };
+        let table = Table::new(4, 1, 1, |rows| Optimiser::new(&parameters, rows));
+        let (mut pairs, mut counts) = (Pairs::new(4), [0.0; 4]);
+        for round in 0..400 {
+            let bags = &mut table.part(()).bags;
+            pairs.draw(&parameters, &source, &rows, &mut generator(0, round), bags);
+            assert_eq!(pairs.negatives(0), pairs.negatives(4), "a batch shares its negatives");
+            for negative in [0, 5].into_iter().flat_map(|pair| pairs.negatives(pair)) {
+                let side = pairs.sides[negative.bag as usize - rows.len()];
+                counts[side as usize] += f64::from(negative.draws);
+            }
+        }
+        let draws = 400.0 * 2.0 * 50.0;
+        assert_eq!(counts.iter().sum::<f64>(), draws);
+        for (count, share) in counts.into_iter().zip([0.6, 0.3, 0.0, 0.1f64]) {
+            let deviation = (draws * share * (1.0 - share)).sqrt();
+            assert!((count - draws * share).abs() <= 4.0 * deviation, "{counts:?}");
+        }
+    }
+}

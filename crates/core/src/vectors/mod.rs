@@ -18,6 +18,8 @@ mod kernels;
 mod matrix;
 mod storage;
 mod table;
+#[cfg(test)]
+mod tests;
 mod vocabulary;
 
 pub use bags::{Bags, Entry, Hand};
