@@ -25,6 +25,7 @@ mod moments;
 mod output;
 mod parameters;
 mod quantiles;
+mod rules;
 mod terms;
 mod trees;
 
@@ -33,4 +34,5 @@ pub use linear::{Linear, LinearModel};
 pub use loss::Loss;
 pub use matrix::Matrix;
 pub use output::Output;
+pub use rules::{Conclusion, Rule, RuleModel, Rules};
 pub use trees::{Boost, Comparison, Condition, DecisionTree, Forest, Node, Tree, TreeModel};

@@ -9,12 +9,12 @@ use crate::matrix::{Input, line};
 use crate::quantiles;
 
 /// The code of a missing value. The bins of the others have the codes from 1 up.
-pub(super) const MISSING: u8 = 0;
+pub(crate) const MISSING: u8 = 0;
 pub(super) const MAX_BINS: usize = 255;
 /// A column of a sparse matrix is stored in full once one row in this many has an entry.
 const FULL_FROM: usize = 8;
 
-pub(super) enum Codes {
+pub(crate) enum Codes {
     Full(Vec<u8>),
     /// Rows that are not listed have the code `rest`.
     Listed {
@@ -24,7 +24,7 @@ pub(super) enum Codes {
     },
 }
 
-pub(super) struct Column {
+pub(crate) struct Column {
     /// Its place in the input.
     pub feature: u32,
     /// The upper bound of each bin.
@@ -88,7 +88,7 @@ struct Plan {
 }
 
 /// The columns that can be split, in input order.
-pub(super) struct Binned {
+pub(crate) struct Binned {
     pub rows: usize,
     pub columns: Vec<Column>,
 }

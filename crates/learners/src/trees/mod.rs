@@ -14,6 +14,7 @@ mod pruned;
 mod scan;
 mod text;
 
+pub(crate) use bins::{Binned, Codes, Column, MISSING};
 pub use boost::Boost;
 pub use decision::{DecisionTree, Node};
 pub use forest::Forest;

@@ -1,10 +1,13 @@
 //! Trees as text.
 
+use serde::{Deserialize, Serialize};
+
 use super::{DecisionTree, Node, TreeModel};
 use crate::Output;
 
 /// How a [`Condition`] compares a value with its threshold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Comparison {
     /// The value is at most the threshold.
     AtMost,
@@ -17,7 +20,7 @@ pub enum Comparison {
 }
 
 /// What the rows in one branch of a split have in common.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Condition {
     /// The column of the input.

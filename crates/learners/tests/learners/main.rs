@@ -4,5 +4,6 @@ mod adapters;
 mod common;
 mod data;
 mod linear;
+mod rules;
 mod splits;
 mod trees;
