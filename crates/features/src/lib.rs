@@ -28,6 +28,7 @@ mod feature;
 mod literal;
 mod name;
 mod needs;
+mod prolog;
 mod statistic;
 mod survey;
 mod text;
@@ -39,6 +40,7 @@ pub use feature::{
 };
 pub use literal::Literal;
 pub use needs::Needs;
+pub use prolog::{Clause, write_prolog};
 pub use statistic::{Statistic, Timing};
 pub use survey::{Level, Survey};
 pub use text::for_each_word;

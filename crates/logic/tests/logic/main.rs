@@ -3,6 +3,7 @@
 mod bias;
 mod coverage;
 mod filters;
+mod prolog;
 
 use propstar_core::{Context, Fit, Sparse, Targets};
 use propstar_features::Describe;
