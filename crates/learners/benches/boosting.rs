@@ -65,7 +65,7 @@ impl Run {
             bytes.extend(predictions.outputs().iter().flat_map(|value| value.to_le_bytes()));
         }
         std::fs::write(self.folder.join("predictions"), bytes)?;
-        println!("{fitting} {predicting}");
+        println!("{fitting}\t{predicting}");
         Ok(())
     }
 }

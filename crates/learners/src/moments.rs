@@ -15,6 +15,9 @@ pub(crate) struct Moments {
 }
 
 impl Moments {
+    /// Leaves values as they are.
+    pub const UNIT: Self = Self { mean: 0.0, deviation: 1.0 };
+
     /// Of the finite values.
     pub fn of(values: impl Iterator<Item = f64>) -> Self {
         let present: Vec<f64> = values.filter(|value| value.is_finite()).collect();

@@ -1,6 +1,6 @@
 //! The columns of a dense matrix as scaled values and indicators of missing values.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use fixedbitset::FixedBitSet;
 use ndarray::ArrayView2;
@@ -26,7 +26,7 @@ impl Term {
 }
 
 /// A term for each column that varies, and one for each distinct set of rows that columns are
-/// missing in: the many summaries of one empty group then count once.
+/// missing in, as the many summaries of one group are wherever it is empty.
 pub(crate) fn terms(x: &ArrayView2<f64>) -> Vec<Term> {
     let describe = |column: usize| {
         let values = x.column(column);
@@ -44,16 +44,22 @@ pub(crate) fn terms(x: &ArrayView2<f64>) -> Vec<Term> {
         (Moments::of(values.iter().copied()), missing)
     };
     let described: Vec<_> = (0..x.ncols()).into_par_iter().map(describe).collect();
-    let (mut terms, mut seen) = (Vec::new(), HashSet::new());
+    let (mut terms, mut seen) = (Vec::new(), HashMap::new());
     for (column, (moments, missing)) in described.into_iter().enumerate() {
         if moments.deviation > 0.0 {
             terms.push(Term { column, missing: false, moments });
         }
         let count = missing.count_ones(..);
-        if (1..x.nrows()).contains(&count) && seen.insert(missing) {
-            // The deviation of an even split, so that a rare gap is not blown up into an outlier.
-            let moments = Moments { mean: count as f64 / x.nrows() as f64, deviation: 0.5 };
-            terms.push(Term { column, missing: true, moments });
+        if (1..x.nrows()).contains(&count) {
+            let (place, copies) = seen.entry(missing).or_insert((terms.len(), 0.0f64));
+            if *place == terms.len() {
+                let moments = Moments { mean: count as f64 / x.nrows() as f64, deviation: 0.0 };
+                terms.push(Term { column, missing: true, moments });
+            }
+            // 1/2 is the deviation of an even split, so a rare gap is not blown up into an outlier.
+            // Under a squared penalty, k copies of a column act as one that is √k times as large.
+            *copies += 1.0;
+            terms[*place].moments.deviation = 0.5 / copies.sqrt();
         }
     }
     terms

@@ -1,268 +1,115 @@
-//! The matrix that a linear model is fitted to, and its products with vectors.
+//! The matrix that a linear model is fitted to.
 //!
-//! Coefficients are stored column by column, one for each score, with the intercepts last.
+//! Coefficients are stored column by column, one for each score, and end with the scores of the
+//! mean row.
 
 use std::borrow::Cow;
 
 use ndarray::ArrayView2;
-use propstar_core::vectors::{LANES, Matrix, add_scaled, dot, vectorised};
+use propstar_core::vectors::{LANES, Matrix};
 use propstar_core::{Sparse, SparseBuilder};
 use rayon::prelude::*;
 
-use crate::columns::{distinct, place};
 use crate::matrix::{Input, line};
+use crate::moments::Moments;
 use crate::terms::{Term, terms};
 
-/// A pass is divided into at most this many parts, each of at least so many entries. Their number
-/// depends only on the data, so sums are the same at any thread count.
-const PARTS: usize = 16;
-const PART_ENTRIES: usize = 1 << 17;
-/// Dense rows are summed in `f32` this many at a time, and those sums in `f64`.
-const BATCH: usize = 128;
-
-pub(super) enum Design<'a> {
+pub(super) enum Values<'a> {
     Dense(Matrix),
     Sparse(Cow<'a, Sparse>),
 }
 
-/// Where the columns of a design come from.
-pub(super) enum Origin {
-    Terms(Vec<Term>),
-    /// The input's columns, then an indicator for each of these, which have missing values.
-    Gaps(Vec<usize>),
+pub(super) struct Design<'a> {
+    pub values: Values<'a>,
+    pub means: Vec<f64>,
 }
-
-impl Origin {
-    /// Turns the design's coefficients into the weights, missing weights and intercepts of an input
-    /// of `columns` columns.
-    pub fn unscale(
-        &self,
-        mut coefficients: Vec<f64>,
-        columns: usize,
-        width: usize,
-    ) -> [Vec<f64>; 3] {
-        let mut intercepts = coefficients.split_off(coefficients.len() - width);
-        match self {
-            Self::Gaps(gaps) => {
-                let mut missing = vec![0.0; if gaps.is_empty() { 0 } else { columns * width }];
-                for (column, own) in
-                    gaps.iter().zip(coefficients.split_off(columns * width).chunks(width))
-                {
-                    missing[column * width..][..width].copy_from_slice(own);
-                }
-                [coefficients, missing, intercepts]
-            }
-            Self::Terms(terms) => {
-                let [mut weights, mut missing] = [(); 2].map(|()| vec![0.0; columns * width]);
-                for (term, own) in terms.iter().zip(coefficients.chunks(width)) {
-                    for (score, coefficient) in own.iter().enumerate() {
-                        let (at, weight) =
-                            (term.column * width + score, coefficient / term.moments.deviation);
-                        intercepts[score] -= weight * term.moments.mean;
-                        if term.missing {
-                            missing[at] += weight;
-                        } else {
-                            weights[at] = weight;
-                            missing[at] += weight * term.moments.mean;
-                        }
-                    }
-                }
-                [weights, missing, intercepts]
-            }
-        }
-    }
-}
-
-/// What a pass does with each row, which it knows by its place in the list of rows.
-type Each<'a> = &'a (dyn Fn(usize, &mut [f64]) + Sync);
 
 impl<'a> Design<'a> {
-    pub fn new(x: &'a Input) -> (Self, Origin) {
-        match x {
+    pub fn new(values: Values<'a>) -> Self {
+        let mut design = Self { values, means: Vec::new() };
+        let rows = design.shape().0;
+        design.means = design.combine(&vec![1.0 / rows as f64; rows]);
+        design
+    }
+
+    /// The design of an input, and where each of its columns comes from.
+    pub fn of(x: &'a Input) -> (Self, Vec<Term>) {
+        let (values, terms) = match x {
             Input::Dense(x) => {
                 let terms = terms(x);
-                (Self::Dense(scaled(x, &terms)), Origin::Terms(terms))
+                (Values::Dense(scaled(x, &terms)), terms)
             }
-            Input::Sparse(x) => {
-                let entries = x.indices().iter().zip(x.data());
-                let gaps = distinct(entries.filter(|e| !e.1.is_finite()).map(|e| *e.0 as usize));
-                let x = if gaps.is_empty() {
-                    Cow::Borrowed(&**x)
-                } else {
-                    Cow::Owned(indicated(x, &gaps))
-                };
-                (Self::Sparse(x), Origin::Gaps(gaps))
-            }
-        }
+            Input::Sparse(x) => compacted(x),
+        };
+        (Self::new(values), terms)
     }
 
     pub fn shape(&self) -> (usize, usize) {
-        match self {
-            Self::Dense(x) => (x.rows(), x.columns()),
-            Self::Sparse(x) => x.shape(),
+        match &self.values {
+            Values::Dense(x) => (x.rows(), x.columns()),
+            Values::Sparse(x) => x.shape(),
         }
     }
 
-    /// The time of a pass over all rows, in dense entries. A sparse one costs about four.
+    /// The time of a pass over all rows, in dense entries. A sparse one costs about eight.
     pub fn cost(&self) -> usize {
-        match self {
-            Self::Dense(x) => x.rows() * x.columns(),
-            Self::Sparse(x) => 4 * x.nnz(),
+        match &self.values {
+            Values::Dense(x) => x.rows() * x.columns(),
+            Values::Sparse(x) => 8 * x.nnz(),
         }
     }
 
-    /// The mean of each column.
-    pub fn means(&self) -> Vec<f64> {
-        let (rows, columns) = self.shape();
-        let all: Vec<usize> = (0..rows).collect();
-        let sums = self.transposed(&all, 1, &|_, value| value[0] = 1.0);
-        sums[..columns].iter().map(|sum| sum / rows as f64).collect()
+    /// The sum of the rows times their `factors`, in full precision and with no centring.
+    fn combine(&self, factors: &[f64]) -> Vec<f64> {
+        let mut sums = vec![0.0; self.shape().1];
+        for (row, factor) in factors.iter().enumerate() {
+            match &self.values {
+                Values::Dense(x) => {
+                    sums.iter_mut()
+                        .zip(x.values(row))
+                        .for_each(|(sum, &v)| *sum += factor * f64::from(v));
+                }
+                Values::Sparse(x) => {
+                    let (columns, values) = line(x, row);
+                    columns
+                        .iter()
+                        .zip(values)
+                        .for_each(|(&j, &v)| sums[j as usize] += factor * f64::from(v));
+                }
+            }
+        }
+        sums
     }
 
-    /// The mean squared distance of a row from `means`, which sets the scale of the penalty.
-    pub fn spread(&self, means: &[f64]) -> f64 {
-        let square = |value: &f32| f64::from(*value).powi(2);
-        let squares: f64 = match self {
-            Self::Dense(x) => x.lines().as_flattened().iter().map(square).sum(),
-            Self::Sparse(x) => x.data().iter().map(square).sum(),
+    /// The weights `Xᵀ α` for the centred `X`, given `α` with a column for each score.
+    pub fn weights_from_dual(&self, dual: ArrayView2<f64>) -> Vec<f64> {
+        let weights = |k: usize| {
+            let mean = dual.column(k).sum() / dual.nrows() as f64;
+            self.combine(&dual.column(k).iter().map(|factor| factor - mean).collect::<Vec<_>>())
         };
+        let by_score: Vec<_> = (0..dual.ncols()).into_par_iter().map(weights).collect();
+        (0..self.means.len()).flat_map(|j| by_score.iter().map(move |weights| weights[j])).collect()
+    }
+
+    /// The scores of a row of zeros.
+    pub fn intercepts(&self, coefficients: &[f64], width: usize) -> Vec<f64> {
+        let (weights, center) = coefficients.split_at(coefficients.len() - width);
+        let shift = |k: usize| -> f64 {
+            weights.iter().skip(k).step_by(width).zip(&self.means).map(|(w, mean)| w * mean).sum()
+        };
+        (0..width).map(|k| center[k] - shift(k)).collect()
+    }
+
+    /// The mean squared distance of a row from the mean row, which sets the scale of the penalty.
+    pub fn spread(&self) -> f64 {
+        let values = match &self.values {
+            Values::Dense(x) => x.lines().as_flattened(),
+            Values::Sparse(x) => x.data(),
+        };
+        let squares: f64 = values.iter().map(|&value| f64::from(value).powi(2)).sum();
         let mean_square = squares / self.shape().0 as f64;
-        let spread = mean_square - means.iter().map(|mean| mean * mean).sum::<f64>();
+        let spread = mean_square - self.means.iter().map(|mean| mean * mean).sum::<f64>();
         if spread > 1e-12 * mean_square { spread } else { mean_square.max(1.0) }
-    }
-
-    /// `X c`, row by row.
-    pub fn scores(&self, rows: &[usize], width: usize, coefficients: &[f64]) -> Vec<f64> {
-        self.pass(rows, width, Some(coefficients), None)
-    }
-
-    /// `Xᵀ r`, where `each` writes a row of `r`.
-    pub fn transposed(&self, rows: &[usize], width: usize, each: Each) -> Vec<f64> {
-        self.pass(rows, width, None, Some(each))
-    }
-
-    /// `Xᵀ f(X c)` with one reading of the matrix, where `each` applies `f` to a row's scores.
-    pub fn round_trip(&self, rows: &[usize], width: usize, c: &[f64], each: Each) -> Vec<f64> {
-        self.pass(rows, width, Some(c), Some(each))
-    }
-
-    fn pass(
-        &self,
-        rows: &[usize],
-        width: usize,
-        c: Option<&[f64]>,
-        each: Option<Each>,
-    ) -> Vec<f64> {
-        let (all, columns) = self.shape();
-        let work = self.cost() / all.max(1) * rows.len() + 20 * rows.len();
-        // Each part has sums of its own, which must not cost more than its rows.
-        let parts = (work * width / PART_ENTRIES.max(32 * columns * width)).clamp(1, PARTS);
-        let size = rows.len().div_ceil(1 << parts.ilog2()).max(1);
-        let narrow = match (self, c) {
-            (Self::Dense(_), Some(c)) => {
-                Matrix::from_fn(width, columns, |k, j| c[j * width + k] as f32)
-            }
-            _ => Matrix::default(),
-        };
-        let part = |(part, rows): (usize, &[usize])| {
-            let pass = Pass { rows, first: part * size, columns, width, c, each };
-            let mut out = vec![0.0; width * if each.is_some() { columns + 1 } else { rows.len() }];
-            match (self, width) {
-                (Self::Dense(x), _) => pass.dense(x, &narrow, &mut out),
-                (Self::Sparse(x), 1) => pass.sparse(x, &mut [0.0], &mut out),
-                (Self::Sparse(x), _) => pass.sparse(x, &mut vec![0.0; width], &mut out),
-            }
-            out
-        };
-        let parts: Vec<Vec<f64>> = rows.par_chunks(size).enumerate().map(part).collect();
-        if each.is_none() {
-            return parts.concat();
-        }
-        let add = |mut sums: Vec<f64>, part: Vec<f64>| {
-            sums.iter_mut().zip(part).for_each(|(sum, value)| *sum += value);
-            sums
-        };
-        parts.into_iter().reduce(add).unwrap_or_else(|| vec![0.0; (columns + 1) * width])
-    }
-}
-
-/// One part of a pass.
-struct Pass<'a> {
-    rows: &'a [usize],
-    first: usize,
-    columns: usize,
-    width: usize,
-    c: Option<&'a [f64]>,
-    each: Option<Each<'a>>,
-}
-
-impl Pass<'_> {
-    /// Given a row's products with the coefficients, either stores its scores and returns false,
-    /// or turns them into its multipliers and adds those to the intercepts' sums.
-    #[inline(always)]
-    fn turn(&self, place: usize, scores: &mut [f64], out: &mut [f64]) -> bool {
-        let last = self.columns * self.width;
-        if let Some(c) = self.c {
-            scores.iter_mut().zip(&c[last..]).for_each(|(score, intercept)| *score += intercept);
-        }
-        let Some(each) = self.each else {
-            out[place * self.width..][..scores.len()].copy_from_slice(scores);
-            return false;
-        };
-        each(self.first + place, scores);
-        out[last..].iter_mut().zip(scores).for_each(|(sum, multiplier)| *sum += *multiplier);
-        true
-    }
-
-    /// `narrow` holds a row of coefficients for each score, or no rows.
-    fn dense(&self, x: &Matrix, narrow: &Matrix, out: &mut [f64]) {
-        let (mut scores, mut sums) =
-            (vec![0.0; self.width], Matrix::zeros(self.width, self.columns));
-        for (batch, rows) in self.rows.chunks(BATCH).enumerate() {
-            vectorised!(simd => for (place, &row) in (batch * BATCH..).zip(rows) {
-                let row = x.row(row);
-                for (k, score) in scores.iter_mut().enumerate().take(narrow.rows()) {
-                    *score = dot(simd, row, narrow.row(k)).into();
-                }
-                if self.turn(place, &mut scores, out) {
-                    for (k, &multiplier) in scores.iter().enumerate() {
-                        add_scaled(simd, sums.row_mut(k), multiplier as f32, row);
-                    }
-                }
-            });
-            for k in (0..self.width).filter(|_| self.each.is_some()) {
-                for (out, sum) in out[k..].iter_mut().step_by(self.width).zip(sums.values_mut(k)) {
-                    *out += f64::from(std::mem::take(sum));
-                }
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn sparse(&self, x: &Sparse, scores: &mut [f64], out: &mut [f64]) {
-        let width = scores.len();
-        for (place, &row) in self.rows.iter().enumerate() {
-            let (columns, values) = line(x, row);
-            let entries =
-                || columns.iter().zip(values).map(|(&j, &v)| (j as usize * width, f64::from(v)));
-            scores.fill(0.0);
-            if let Some(c) = self.c {
-                for (at, value) in entries() {
-                    scores
-                        .iter_mut()
-                        .zip(&c[at..][..width])
-                        .for_each(|(score, c)| *score += value * c);
-                }
-            }
-            if self.turn(place, scores, out) {
-                for (at, value) in entries() {
-                    out[at..][..width]
-                        .iter_mut()
-                        .zip(&*scores)
-                        .for_each(|(sum, m)| *sum += value * m);
-                }
-            }
-        }
     }
 }
 
@@ -283,15 +130,25 @@ fn scaled(x: &ArrayView2<f64>, terms: &[Term]) -> Matrix {
     design
 }
 
-/// `x` with each missing value moved to its column's indicator.
-fn indicated(x: &Sparse, gaps: &[usize]) -> Sparse {
-    let mut out = SparseBuilder::new(x.cols() + gaps.len(), x.nnz());
+/// `x` without its empty columns, and with each missing value moved to an indicator beside its
+/// column. It is not copied if that would change little.
+fn compacted(x: &Sparse) -> (Values<'_>, Vec<Term>) {
+    let slot = |column: usize, value: f32| 2 * column + usize::from(!value.is_finite());
+    let term =
+        |slot: usize| Term { column: slot / 2, missing: slot % 2 == 1, moments: Moments::UNIT };
+    let mut used = vec![false; 2 * x.cols()];
+    x.indices().iter().zip(x.data()).for_each(|(&j, &value)| used[slot(j as usize, value)] = true);
+    let terms: Vec<Term> = (0..used.len()).filter(|&slot| used[slot]).map(term).collect();
+    if 4 * terms.len() > 3 * x.cols() && !terms.iter().any(|term| term.missing) {
+        return (Values::Sparse(Cow::Borrowed(x)), (0..x.cols()).map(|j| term(2 * j)).collect());
+    }
+    let mut place = vec![0; used.len()];
+    (0..).zip(&terms).for_each(|(j, term)| place[2 * term.column + usize::from(term.missing)] = j);
+    let mut out = SparseBuilder::new(terms.len(), x.nnz());
     for row in x.outer_iterator() {
-        let present = row.iter().filter(|e| e.1.is_finite()).map(|(j, &value)| (j as u32, value));
-        let missing = row.iter().filter(|e| !e.1.is_finite());
         out.push_row(
-            present.chain(missing.map(|(j, _)| ((x.cols() + place(gaps, j)) as u32, 1.0))),
+            row.iter().map(|(j, &v)| (place[slot(j, v)], if v.is_finite() { v } else { 1.0 })),
         );
     }
-    out.finish()
+    (Values::Sparse(Cow::Owned(out.finish())), terms)
 }

@@ -7,7 +7,7 @@
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, aview1};
 
-use super::design::Design;
+use super::design::{Design, Values};
 use super::factor::{Tridiagonal, axpy};
 use super::gram::{add_products, centered_kernel};
 
@@ -19,7 +19,7 @@ const MAX_PRODUCTS: usize = 4_000_000_000;
 
 pub(super) struct Exact<'a> {
     design: &'a Design<'a>,
-    means: &'a [f64],
+
     factors: Tridiagonal,
     /// `B`, unless it is `Qᵀ`.
     projected: Option<Array2<f64>>,
@@ -37,16 +37,16 @@ impl<'a> Exact<'a> {
         rows >= 3 && (rows <= MAX_SIDE || narrow)
     }
 
-    pub fn new(design: &'a Design, means: &'a [f64], targets: ArrayView2<f64>) -> Self {
+    pub fn new(design: &'a Design, targets: ArrayView2<f64>) -> Self {
         let (rows, columns) = design.shape();
         let (factors, projected) = if rows <= MAX_SIDE && 4 * columns > 3 * rows {
             (Tridiagonal::new(centered_kernel(design)), None)
         } else {
-            let mut x = match design {
-                Design::Dense(x) => x.view().mapv(f64::from),
-                Design::Sparse(x) => x.map(|&value| f64::from(value)).to_dense(),
+            let mut x = match &design.values {
+                Values::Dense(x) => x.view().mapv(f64::from),
+                Values::Sparse(x) => x.map(|&value| f64::from(value)).to_dense(),
             };
-            x -= &aview1(means);
+            x -= &aview1(&design.means);
             let mut products = Array2::zeros((columns, columns));
             add_products(x.t(), &mut products);
             let factors = Tridiagonal::new(products);
@@ -56,7 +56,7 @@ impl<'a> Exact<'a> {
         let target_means = targets.sum_axis(Axis(0)) / rows as f64;
         let targets = (&targets - &target_means).t().as_standard_layout().into_owned();
         let rotated = projected.as_ref().unwrap_or(&factors.rotation).dot(&targets.t());
-        Self { design, means, factors, projected, targets, target_means, rotated }
+        Self { design, factors, projected, targets, target_means, rotated }
     }
 
     /// `(T + λI)⁻¹ B y`.
@@ -107,35 +107,11 @@ impl<'a> Exact<'a> {
 
     pub fn coefficients(&self, penalty: f64) -> Vec<f64> {
         let solution = self.factors.rotation.t().dot(&self.solve(&self.factors.shifted(penalty)));
-        let weights = match self.projected {
+        let mut coefficients = match self.projected {
             Some(_) => solution.iter().copied().collect(),
-            None => from_dual(self.design, solution),
+            None => self.design.weights_from_dual(solution.view()),
         };
-        with_intercepts(weights, self.means, self.target_means.to_vec())
+        coefficients.extend(&self.target_means);
+        coefficients
     }
-}
-
-/// The weights `Xᵀ α` for the centred `X`.
-pub(super) fn from_dual(design: &Design, dual: Array2<f64>) -> Vec<f64> {
-    let (rows, width) = dual.dim();
-    let dual = &dual - dual.sum_axis(Axis(0)) / rows as f64;
-    let all: Vec<usize> = (0..rows).collect();
-    let copy =
-        |row: usize, out: &mut [f64]| out.iter_mut().zip(dual.row(row)).for_each(|(o, a)| *o = *a);
-    let mut weights = design.transposed(&all, width, &copy);
-    weights.truncate(weights.len() - width);
-    weights
-}
-
-/// Appends the intercepts that give the mean row the scores `center`.
-pub(super) fn with_intercepts(
-    mut weights: Vec<f64>,
-    means: &[f64],
-    mut center: Vec<f64>,
-) -> Vec<f64> {
-    for (weights, mean) in weights.chunks(center.len()).zip(means) {
-        axpy(-mean, weights, &mut center);
-    }
-    weights.extend(center);
-    weights
 }

@@ -13,6 +13,11 @@ use super::path::{Path, inner_splits};
 use crate::matrix::{Input, in_pool};
 use crate::{Loss, Matrix};
 
+/// The range of penalties, in half decades from the mean squared length of a centred row.
+const WEAKEST: i32 = -10;
+const STRONGEST: i32 = 5;
+const FIRST_ON_PATH: i32 = 3;
+
 /// Linear or logistic regression, which minimises `Σ loss + penalty |w|² / 2`.
 ///
 /// Dense columns are standardised first, and a missing value counts as the mean plus a learned
@@ -79,16 +84,17 @@ impl Linear {
             "must be `squared` or `logistic` in a linear model",
         )?;
         x.check_trainable(y)?;
-        let (goal, (design, origin)) = (Goal::new(loss, y), Design::new(x));
+        let (goal, (design, terms)) = (Goal::new(loss, y), Design::of(x));
         context.check()?;
-        let (choice, mut coefficients) = self.solve(&design, &goal, y, held_out, context)?;
+        let (choice, coefficients) = self.solve(&design, &goal, y, held_out, context)?;
 
-        let (rows, width, output) = (y.len(), goal.width, goal.output.clone());
-        let last = coefficients.len() - width;
-        coefficients[..last].iter_mut().for_each(|weight| *weight *= choice.scale);
-        choice.rescale(&mut coefficients[last..]);
-        let [weights, missing, intercepts] = origin.unscale(coefficients, x.shape().1, width);
-        let model = LinearModel { output, intercepts, weights, missing, penalty: choice.penalty };
+        let (rows, width) = (y.len(), goal.width);
+        let mut intercepts = design.intercepts(&coefficients, width);
+        choice.rescale(&mut intercepts);
+        let mut model = LinearModel::constant(goal.output, intercepts, x.shape().1, choice.penalty);
+        for (term, weights) in terms.iter().zip(coefficients.chunks(width)) {
+            model.add(term, weights.iter().map(|weight| weight * choice.scale));
+        }
         model.validate().map_err(|_| Error::Diverged)?;
         if !held_out || choice.rows.len() != rows {
             return Ok((model, None));
@@ -100,7 +106,7 @@ impl Linear {
             choice.rescale(scores);
         }
         let scores = Array2::from_shape_vec((rows, width), scores).map_err(Error::stage)?;
-        let predictions = model.output.predictions(scores)?;
+        let predictions = model.output().predictions(scores)?;
         Ok((model, Some(predictions)))
     }
 
@@ -112,39 +118,43 @@ impl Linear {
         held_out: bool,
         context: &Context,
     ) -> Result<(Choice, Vec<f64>)> {
-        let means = design.means();
-        let spread = design.spread(&means);
-        // Half decades, around the squared length of a row.
-        let falling = |top: i32| match self.penalty {
-            Some(penalty) => vec![penalty],
-            None => {
-                (-10..=top).rev().map(|step| spread * 10f64.powf(f64::from(step) / 2.0)).collect()
-            }
-        };
+        let spread = design.spread();
+        let penalty = |step: i32| spread * 10f64.powf(f64::from(step) / 2.0);
         let independent = y.times().is_none() && y.groups().is_none();
         if goal.logistic().is_none() && independent && Exact::suits(design.shape()) {
             let all: Vec<usize> = (0..y.len()).collect();
             let targets =
                 Array2::from_shape_fn((y.len(), goal.width), |(row, k)| goal.target(row, k));
-            let exact = Exact::new(design, &means, targets.view());
+            let exact = Exact::new(design, targets.view());
             let judge = |penalty| {
                 context.check().and_then(|()| goal.judge(penalty, &all, exact.left_out(penalty)))
             };
-            let better = |a: Choice, b: Choice| Ok(if b.loss < a.loss { b } else { a });
-            let choice = falling(5)
-                .into_par_iter()
-                .map(judge)
-                .try_reduce_with(better)
-                .ok_or(Error::Diverged)??;
+            let best_of = |steps: Vec<i32>| -> Result<Option<(i32, Choice)>> {
+                let judged = steps.into_par_iter().map(|step| Ok((step, judge(penalty(step))?)));
+                judged
+                    .try_reduce_with(|a, b| Ok(if b.1.loss < a.1.loss { b } else { a }))
+                    .transpose()
+            };
+            let choice = match self.penalty {
+                Some(penalty) => judge(penalty)?,
+                None => {
+                    // Every third step, then the best one's neighbours.
+                    let steps = (WEAKEST..=STRONGEST).rev().step_by(3).collect();
+                    let (step, coarse) = best_of(steps)?.ok_or(Error::Diverged)?;
+                    let fine = best_of(vec![step + 1, step - 1])?.map(|fine| fine.1);
+                    fine.filter(|fine| fine.loss < coarse.loss).unwrap_or(coarse)
+                }
+            };
             let coefficients = exact.coefficients(choice.penalty);
             return Ok((choice, coefficients));
         }
         let validates = held_out || self.penalty.is_none() || goal.needs_temperature();
         let splits = if validates { inner_splits(y, self.seed) } else { Vec::new() };
-        let penalties = match splits.is_empty() {
-            true => vec![self.penalty.unwrap_or(spread / 4.0)],
-            false => falling(if goal.logistic().is_some() { 2 } else { 3 }),
+        let penalties = match self.penalty {
+            Some(penalty) => vec![penalty],
+            None if splits.is_empty() => vec![penalty(-1)],
+            None => (WEAKEST..=FIRST_ON_PATH).rev().map(penalty).collect(),
         };
-        Path { goal, penalties: &penalties, splits: &splits, context }.fit(design, &means, spread)
+        Path { goal, penalties: &penalties, splits: &splits, context }.fit(design, spread)
     }
 }

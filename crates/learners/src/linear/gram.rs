@@ -5,7 +5,7 @@ use ndarray::{Array2, ArrayView2, Axis};
 use propstar_core::Sparse;
 use rayon::prelude::*;
 
-use super::design::Design;
+use super::design::{Design, Values};
 use crate::matrix::line;
 
 /// Columns are multiplied this many at a time, and rows divided among threads in bands of these.
@@ -16,13 +16,13 @@ const BAND: usize = 96;
 pub(super) fn centered_kernel(design: &Design) -> Array2<f64> {
     let rows = design.shape().0;
     let mut kernel = Array2::zeros((rows, rows));
-    match design {
-        Design::Dense(x) => {
+    match &design.values {
+        Values::Dense(x) => {
             for panel in x.view().axis_chunks_iter(Axis(1), PANEL) {
                 add_products(panel.mapv(f64::from).view(), &mut kernel);
             }
         }
-        Design::Sparse(x) => add_sparse_products(x, &mut kernel),
+        Values::Sparse(x) => add_sparse_products(x, &mut kernel),
     }
     let mean =
         |i: usize| (0..rows).map(|j| kernel[[i.max(j), i.min(j)]]).sum::<f64>() / rows as f64;

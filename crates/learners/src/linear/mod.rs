@@ -8,6 +8,7 @@ mod fit;
 mod goal;
 mod gram;
 mod model;
+mod pass;
 mod path;
 mod solver;
 

@@ -1,11 +1,14 @@
 //! The fitted linear model.
 
+use std::hint::select_unpredictable;
+
 use ndarray::Array2;
 use propstar_core::{Context, Error, Predict, Predictions, Result, Validate};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::matrix::{Input, line};
+use crate::terms::Term;
 use crate::{Matrix, Output};
 
 const CHUNK: usize = 512;
@@ -16,16 +19,42 @@ const CHUNK: usize = 512;
 /// and [`output`](Self::output) says what the scores mean.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LinearModel {
-    pub(super) output: Output,
-    pub(super) intercepts: Vec<f64>,
+    output: Output,
+    intercepts: Vec<f64>,
     /// Column by column, one for each score.
-    pub(super) weights: Vec<f64>,
+    weights: Vec<f64>,
     /// Like the weights, or empty if all are zero.
-    pub(super) missing: Vec<f64>,
-    pub(super) penalty: f64,
+    missing: Vec<f64>,
+    penalty: f64,
 }
 
 impl LinearModel {
+    pub(super) fn constant(
+        output: Output,
+        intercepts: Vec<f64>,
+        columns: usize,
+        penalty: f64,
+    ) -> Self {
+        let weights = vec![0.0; columns * intercepts.len()];
+        Self { output, intercepts, weights, missing: Vec::new(), penalty }
+    }
+
+    /// Adds a derived column times its `weights`, in the input's units.
+    pub(super) fn add(&mut self, term: &Term, weights: impl Iterator<Item = f64>) {
+        for (k, weight) in weights.enumerate() {
+            let (at, weight) =
+                (term.column * self.intercepts.len() + k, weight / term.moments.deviation);
+            let at_mean = weight * term.moments.mean;
+            let (slope, missing) = if term.missing { (0.0, weight) } else { (weight, at_mean) };
+            self.intercepts[k] -= at_mean;
+            self.weights[at] += slope;
+            if missing != 0.0 {
+                self.missing.resize(self.weights.len(), 0.0);
+                self.missing[at] += missing;
+            }
+        }
+    }
+
     /// What the scores mean.
     pub fn output(&self) -> &Output {
         &self.output
@@ -82,22 +111,27 @@ impl LinearModel {
         let mut scores = self.intercepts.repeat(rows);
         context.install(|| {
             scores.par_chunks_mut(CHUNK * width).enumerate().try_for_each(|(chunk, scores)| {
-                self.add_rows(&x, chunk * CHUNK, scores);
+                // With a constant width the loop over scores vanishes.
+                match width {
+                    1 => self.add_rows(&x, chunk * CHUNK, 1, scores),
+                    _ => self.add_rows(&x, chunk * CHUNK, width, scores),
+                }
                 context.check()
             })
         })?;
         Array2::from_shape_vec((rows, width), scores).map_err(Error::stage)
     }
 
-    /// Adds the rows from `first` on to their `scores`, reading `x` in its memory order.
-    fn add_rows(&self, x: &Input, first: usize, scores: &mut [f64]) {
-        let width = self.intercepts.len();
+    /// Adds the rows from `first` on to their `width` scores, reading `x` in its memory order.
+    #[inline(always)]
+    fn add_rows(&self, x: &Input, first: usize, width: usize, scores: &mut [f64]) {
         let add = |scores: &mut [f64], column: usize, value: f64| {
-            let (value, weights) = match value.is_finite() {
-                true => (value, self.weights(column)),
-                false => (1.0, self.missing(column)),
-            };
-            scores.iter_mut().zip(weights).for_each(|(score, weight)| *score += value * weight);
+            for (k, score) in scores[..width].iter_mut().enumerate() {
+                let at = column * width + k;
+                let missing = self.missing.get(at).copied().unwrap_or(0.0);
+                *score +=
+                    select_unpredictable(value.is_finite(), value * self.weights[at], missing);
+            }
         };
         match x {
             Input::Dense(x) if x.is_standard_layout() => {

@@ -5,8 +5,8 @@ use propstar_core::vectors::Matrix;
 use propstar_core::{Context, Folds, Result, Split, Targets};
 use rayon::prelude::*;
 
-use super::design::Design;
-use super::exact::{MAX_SIDE, from_dual, with_intercepts};
+use super::design::{Design, Values};
+use super::exact::MAX_SIDE;
 use super::factor::{axpy, cholesky};
 use super::goal::{Choice, Goal};
 use super::gram::centered_kernel;
@@ -37,7 +37,7 @@ pub(super) struct Path<'a> {
 
 impl Path<'_> {
     /// The chosen penalty, and the coefficients for all rows.
-    pub fn fit(&self, design: &Design, means: &[f64], spread: f64) -> Result<(Choice, Vec<f64>)> {
+    pub fn fit(&self, design: &Design, spread: f64) -> Result<(Choice, Vec<f64>)> {
         let rows = design.shape().0;
         if rows > MAX_SIDE || design.cost() < 2 * rows * rows {
             return self.follow(design);
@@ -45,8 +45,8 @@ impl Path<'_> {
         // The fit depends only on the products of rows, so any `L` with `L Lᵀ = X Xᵀ` can stand in
         // for a wide `X`. Its weights `β` give `w = Xᵀ L⁻ᵀ β`.
         let factor = cholesky(centered_kernel(design), 1e-9 * spread);
-        let (choice, mut dual) =
-            self.follow(&Design::Dense(Matrix::from_fn(rows, rows, |i, j| factor[[i, j]] as f32)))?;
+        let narrow = Matrix::from_fn(rows, rows, |i, j| factor[[i, j]] as f32);
+        let (choice, mut dual) = self.follow(&Design::new(Values::Dense(narrow)))?;
         let width = self.goal.width;
         let center = dual.split_off(rows * width);
         for row in (0..rows).rev() {
@@ -58,7 +58,7 @@ impl Path<'_> {
                 .for_each(|(other, l)| axpy(-l, own, other));
         }
         let dual = Array2::from_shape_fn((rows, width), |(row, k)| dual[row * width + k]);
-        Ok((choice, with_intercepts(from_dual(design, dual), means, center)))
+        Ok((choice, [design.weights_from_dual(dual.view()), center].concat()))
     }
 
     fn follow(&self, design: &Design) -> Result<(Choice, Vec<f64>)> {
@@ -99,7 +99,12 @@ impl Path<'_> {
             }
         }
         drop(solvers);
-        whole.solve(best.penalty, Precision::FINE, context)?;
+        let searched = self.penalties.len() > 1 && goal.output.classes().is_some();
+        whole.solve(
+            best.penalty,
+            if searched { Precision::FAIR } else { Precision::FINE },
+            context,
+        )?;
         Ok((best, whole.coefficients))
     }
 }

@@ -25,6 +25,8 @@ pub(super) struct Precision {
 impl Precision {
     /// Enough to compare penalties.
     pub const ROUGH: Self = Self { residual: 0.03, progress: 0.03 };
+    /// Enough to classify, starting from the models of the inner folds.
+    pub const FAIR: Self = Self { residual: 5e-3, progress: 1e-3 };
     pub const FINE: Self = Self { residual: 1e-4, progress: 1e-5 };
 }
 
@@ -121,7 +123,7 @@ impl<'a> Solver<'a> {
 
     fn gradient(&self, fitted: &[f64], penalty: f64) -> Vec<f64> {
         let width = self.goal.width;
-        let mut gradient = self.design.transposed(self.rows, width, &|place, errors| {
+        let mut gradient = self.design.transposed(self.rows, width, None, &|place, errors| {
             let row = self.rows[place];
             for (k, error) in errors.iter_mut().enumerate() {
                 *error = fitted[place * width + k] - self.goal.target(row, k);
@@ -136,12 +138,16 @@ impl<'a> Solver<'a> {
     /// The Hessian times `vector`. `shares` are the probabilities, or empty for the squared loss.
     fn curve(&self, vector: &[f64], shares: &[f64], penalty: f64) -> Vec<f64> {
         let width = self.goal.width;
-        let mut product = self.design.round_trip(self.rows, width, vector, &|place, scores| {
-            if let Some(shares) = shares.get(place * width..(place + 1) * width) {
-                let mean: f64 = shares.iter().zip(&*scores).map(|(p, score)| p * score).sum();
-                scores.iter_mut().zip(shares).for_each(|(score, p)| *score = p * (*score - mean));
-            }
-        });
+        let mut product =
+            self.design.transposed(self.rows, width, Some(vector), &|place, scores| {
+                if let Some(shares) = shares.get(place * width..(place + 1) * width) {
+                    let mean: f64 = shares.iter().zip(&*scores).map(|(p, score)| p * score).sum();
+                    scores
+                        .iter_mut()
+                        .zip(shares)
+                        .for_each(|(score, p)| *score = p * (*score - mean));
+                }
+            });
         self.add_penalties(penalty, vector, &mut product);
         product
     }
@@ -186,11 +192,13 @@ mod tests {
 
     use super::*;
     use crate::Loss;
+    use crate::linear::design::Values;
 
     #[test]
     fn the_gradient_and_hessian_match_finite_differences() {
         let wave = |i: usize| (1.7 * i as f64).sin();
-        let design = Design::Dense(Matrix::from_fn(9, 4, |i, j| wave(i * 4 + j * j) as f32));
+        let design =
+            Design::new(Values::Dense(Matrix::from_fn(9, 4, |i, j| wave(i * 4 + j * j) as f32)));
         let rows = [0, 2, 3, 4, 7, 8];
         for classes in [2, 3] {
             let y = Targets::from_labels((0..9).map(|row| row % classes));

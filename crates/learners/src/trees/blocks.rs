@@ -22,6 +22,8 @@ const SLABS: usize = 8;
 const SLAB_ENTRIES: usize = 1 << 18;
 /// Longer lists of rows are halved between threads.
 const SHARED_ROWS: usize = 1 << 16;
+/// Codes are fetched for this many rows before any is added, so that the waits for memory overlap.
+const FETCHED_ROWS: usize = 128;
 
 /// The cells of one code in the columns of a block.
 #[derive(Clone, Copy, Default)]
@@ -200,10 +202,14 @@ fn add_full(codes: &[[u8; LANES]], rows: &[u32], cells: &[i64], lines: &mut [Lin
         lines.iter_mut().zip(others.iter()).for_each(|(line, other)| *line = line.plus(other));
         return;
     }
-    for (&row, &cell) in rows.iter().zip(cells) {
-        for (lane, code) in codes[row as usize].into_iter().enumerate() {
-            let sum = &mut lines[usize::from(code)].0[lane];
-            *sum = sum.wrapping_add(cell);
+    let mut fetched = [[0; LANES]; FETCHED_ROWS];
+    for (rows, cells) in rows.chunks(FETCHED_ROWS).zip(cells.chunks(FETCHED_ROWS)) {
+        fetched.iter_mut().zip(rows).for_each(|(fetched, &row)| *fetched = codes[row as usize]);
+        for (codes, &cell) in fetched.iter().zip(cells) {
+            for (lane, &code) in codes.iter().enumerate() {
+                let sum = &mut lines[usize::from(code)].0[lane];
+                *sum = sum.wrapping_add(cell);
+            }
         }
     }
 }

@@ -168,7 +168,7 @@ impl<'a> Goal<'a> {
                 let start = prior_logits(ids.iter().copied(), counts.len());
                 let mixed = |count: &usize| (1..ids.len()).contains(count);
                 let learns = counts.iter().map(mixed).collect();
-                let scale = Moments { mean: 0.0, deviation: 1.0 };
+                let scale = Moments::UNIT;
                 Self { loss, ids, numbers: Vec::new(), scale, start, learns }
             }
             Outcome::Numbers(numbers) => {

@@ -59,10 +59,9 @@ impl Stored {
     }
 
     #[inline]
-    fn child(&self, value: f64) -> usize {
+    fn goes_right(&self, value: f64) -> bool {
         let present = value.is_finite();
-        let right = (present & (value > self.threshold)) | (!present & !self.missing_left);
-        self.left as usize + usize::from(right)
+        (present & (value > self.threshold)) | (!present & !self.missing_left)
     }
 }
 
@@ -120,8 +119,16 @@ impl DecisionTree {
     /// The number of the leaf that a row reaches, given the `value` of each of its columns.
     #[inline]
     pub fn leaf(&self, value: impl Fn(usize) -> f64) -> usize {
-        let [leaf] = self.leaves(|_, column| value(column));
-        leaf
+        let mut at = 0;
+        while let node @ Stored { left: 1.., .. } = &self.nodes[at] {
+            at = node.left as usize;
+            // A real branch lets the processor run ahead through a sparse row's zeros.
+            if node.goes_right(value(node.index as usize)) {
+                std::hint::cold_path();
+                at += 1;
+            }
+        }
+        at
     }
 
     /// [`leaf`](Self::leaf) for `N` rows in step, so that their waits for memory overlap.
@@ -136,7 +143,8 @@ impl DecisionTree {
                 let node = &self.nodes[*at];
                 let inner = node.left != 0;
                 let column = std::hint::select_unpredictable(inner, node.index, root.index);
-                let child = node.child(value(row, column as usize));
+                let child =
+                    node.left as usize + usize::from(node.goes_right(value(row, column as usize)));
                 *at = std::hint::select_unpredictable(inner, child, *at);
                 moving |= inner;
             }

@@ -30,6 +30,8 @@ pub struct Forest {
     pub extra_trees: bool,
     /// Grows each tree on rows drawn with replacement. On by default.
     pub bootstrap: bool,
+    /// The rows that `bootstrap` draws, as a share of all. By default 1, but at most 200,000 rows.
+    pub row_share: Option<f64>,
     /// The share of the columns that a node chooses from. By default `√p` of the `p` columns for
     /// classes, and for numbers half of them but at most `4√p`.
     pub column_share: Option<f64>,
@@ -48,6 +50,7 @@ impl Default for Forest {
             trees: None,
             extra_trees: false,
             bootstrap: true,
+            row_share: None,
             column_share: None,
             min_leaf: None,
             max_depth: None,
@@ -111,23 +114,32 @@ impl Forest {
             [("trees", self.trees), ("min_leaf", self.min_leaf), ("max_depth", self.max_depth)];
         check_counts(counts)?;
         check_share("column_share", self.column_share)?;
+        check_share("row_share", self.row_share)?;
         x.check_trainable(y)?;
         let (rows, columns) = x.shape();
         let count = self.trees.unwrap_or(if rows <= 5000 { 200 } else { 100 });
         let stage = context.stage("growing a forest", count as u64);
         let training = Training::new(Binned::new(x, MAX_BINS, 1, context)?, y);
+        let draws = match self.row_share {
+            _ if !self.bootstrap => rows,
+            Some(share) => (share * rows as f64).ceil() as usize,
+            None => rows.min(200_000),
+        };
         let usable = training.data.columns.len() as f64;
         let (base, min_leaf, candidates) = match training.response {
-            Response::Classes { ids, count } => {
-                (smoothed_shares(ids.iter().copied(), count), rows * count / 500_000, usable.sqrt())
-            }
+            Response::Classes { ids, count } => (
+                smoothed_shares(ids.iter().copied(), count),
+                draws * count / 500_000,
+                usable.sqrt(),
+            ),
             Response::Numbers(moments, _) => {
-                (vec![moments.mean], (rows / 100).min(5), (usable / 2.0).min(4.0 * usable.sqrt()))
+                (vec![moments.mean], (draws / 100).min(5), (usable / 2.0).min(4.0 * usable.sqrt()))
             }
         };
         let candidates = self.column_share.map_or(candidates, |share| share * usable);
         let plan = Plan {
-            min_leaf: self.min_leaf.unwrap_or(min_leaf.max(rows / 20_000).max(1)),
+            draws,
+            min_leaf: self.min_leaf.unwrap_or(min_leaf.max(draws / 20_000).max(1)),
             candidates: (candidates.round() as usize).max(1),
             vote: 1.0 / (count + usize::from(y.classes().is_some())) as f64,
             base: &base,
@@ -150,7 +162,7 @@ impl Forest {
         let (data, mut random) = (&training.data, generator(self.seed, number as u64));
         let mut weights = vec![u32::from(!self.bootstrap); data.rows];
         if self.bootstrap {
-            (0..data.rows)
+            (0..plan.draws)
                 .for_each(|_| weights[random.random_range(0..data.rows as u32) as usize] += 1);
         }
         let rows: Vec<u32> =
@@ -189,6 +201,7 @@ impl Forest {
 
 /// A leaf holds `vote` times the distance of its mean from `base`.
 struct Plan<'a> {
+    draws: usize,
     min_leaf: usize,
     candidates: usize,
     vote: f64,

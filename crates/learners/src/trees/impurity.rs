@@ -235,11 +235,13 @@ impl<'a> Impurity<'a> {
         self.gather(0..self.order.len());
         let (sample, columns) = (&self.sample, &self.training.data.columns);
         let (weight, whole) = (sample.totals[0], sample.whole_purity());
+        let column_charge = (columns.len() as f64).ln();
         let squares: f64 = sample.items.iter().map(|item| item.value * item.value).sum();
-        // In nats over all the rows. For numbers it is that of a normal distribution.
+        // In nats over all the rows. For numbers it is that of a normal distribution, less a charge
+        // for the choice of column, since some column always lowers a variance by chance.
         let information = |gain: f64| match sample.entropy {
             Some(_) => gain,
-            None => -0.5 * weight * (1.0 - gain / squares).max(f64::EPSILON).ln(),
+            None => -0.5 * weight * (1.0 - gain / squares).max(f64::EPSILON).ln() - column_charge,
         };
         let judge = |scanner: &mut Scanner, (index, entries): (usize, &Vec<_>)| {
             if entries.is_empty() && matches!(columns[index].codes, Codes::Listed { .. }) {
