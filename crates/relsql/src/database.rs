@@ -133,7 +133,7 @@ impl Database {
     }
 
     /// The link with its names as this database spells them.
-    fn spell(&self, link: &Link) -> Result<Link> {
+    pub(crate) fn spell(&self, link: &Link) -> Result<Link> {
         let (child, parent) = (self.table(&link.table)?, self.table(&link.parent)?);
         Ok(Link {
             table: child.name().into(),

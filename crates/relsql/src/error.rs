@@ -11,6 +11,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// A file could not be read.
+    #[error(transparent)]
+    Read(Box<crate::ReadError>),
     /// No table has this name.
     #[error("there is no table `{name}`{suggestion}")]
     NoTable {

@@ -15,9 +15,11 @@
 //! ```
 
 mod database;
+mod discover;
 mod error;
 mod keys;
 mod paths;
+mod read;
 mod storage;
 mod view;
 
@@ -25,5 +27,6 @@ pub use database::Database;
 pub use error::{Error, Result};
 pub use keys::{ForeignKey, KeyIndex, KeyOrigin, Link, NO_ROW};
 pub use paths::{Direction, Hop, Path, PathInfo, PathLimits, PathSet, Route, Step, Walker};
+pub use read::{DateOrder, Dialect, OpenOptions, ReadError, ReadErrorKind};
 pub use storage::{Column, ColumnType, Dictionary, Table, Timestamp, Value, Values};
 pub use view::{Attribute, ColumnName, Cutoff, Instance, Instances, Reader, Scope};

@@ -26,8 +26,7 @@ impl Dictionary {
     /// The text with this code.
     #[inline]
     pub fn text(&self, code: u32) -> &str {
-        let code = code as usize;
-        &self.text[code.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[code]]
+        &self.text[self.span(code)]
     }
 
     /// All the texts, in code order.
@@ -43,25 +42,40 @@ impl Dictionary {
 
     /// The code of `text`, if it is here.
     pub fn code(&self, text: &str) -> Option<u32> {
-        self.find(xxh3_64(text.as_bytes()), text)
+        self.find(xxh3_64(text.as_bytes()), text.as_bytes())
     }
 
     /// The code of `text`, which is added if it is new.
     #[inline]
     pub fn intern(&mut self, text: &str) -> u32 {
         let hash = xxh3_64(text.as_bytes());
-        self.find(hash, text).unwrap_or_else(|| {
-            let code = self.len() as u32;
-            self.text.push_str(text);
-            self.ends.push(self.text.len());
-            self.hashes.push(hash);
-            self.codes.insert_unique(hash, code, |&other| self.hashes[other as usize]);
-            code
-        })
+        self.find(hash, text.as_bytes()).unwrap_or_else(|| self.add(hash, text))
+    }
+
+    /// [`intern`](Self::intern) for bytes, which are checked to be UTF-8 only if they are new.
+    #[inline]
+    pub(crate) fn intern_utf8(&mut self, bytes: &[u8]) -> Option<u32> {
+        let hash = xxh3_64(bytes);
+        self.find(hash, bytes).or_else(|| Some(self.add(hash, str::from_utf8(bytes).ok()?)))
+    }
+
+    fn add(&mut self, hash: u64, text: &str) -> u32 {
+        let code = self.len() as u32;
+        self.text.push_str(text);
+        self.ends.push(self.text.len());
+        self.hashes.push(hash);
+        self.codes.insert_unique(hash, code, |&other| self.hashes[other as usize]);
+        code
     }
 
     #[inline]
-    fn find(&self, hash: u64, text: &str) -> Option<u32> {
-        self.codes.find(hash, |&code| self.text(code) == text).copied()
+    fn find(&self, hash: u64, bytes: &[u8]) -> Option<u32> {
+        self.codes.find(hash, |&code| &self.text.as_bytes()[self.span(code)] == bytes).copied()
+    }
+
+    #[inline]
+    fn span(&self, code: u32) -> std::ops::Range<usize> {
+        let code = code as usize;
+        code.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[code]
     }
 }

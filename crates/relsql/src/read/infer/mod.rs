@@ -1,0 +1,211 @@
+//! Column types from the values, for sources that give none.
+
+mod dates;
+mod numbers;
+mod texts;
+mod words;
+
+use self::numbers::Number;
+pub(crate) use self::numbers::{is_digits, plain_integer};
+pub(crate) use self::texts::Texts;
+pub(crate) use self::words::{boolean, is_missing, is_prose, is_void};
+use crate::{Column, ColumnType, DateOrder, Timestamp, Values};
+
+/// What is known about how a file spells its values.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Spelling {
+    pub date_order: Option<DateOrder>,
+    /// The user's word on the decimal mark.
+    pub decimal_comma: Option<bool>,
+    /// The mark for a column whose values can be read with either.
+    pub likely_comma: Option<bool>,
+}
+
+pub(crate) struct Inferred {
+    pub column: Column,
+    pub remark: Option<String>,
+}
+
+/// A cell that does not fit a type, or with `question`, one that fits it in two ways.
+pub(crate) struct Doubt {
+    pub row: usize,
+    pub question: Option<&'static str>,
+}
+
+type Cells<T> = Result<Vec<Option<T>>, Doubt>;
+
+/// Reads every cell that holds a value, and stops at the first that does not fit.
+fn read_all<T>(texts: &Texts, kind: ColumnType, read: impl Fn(&str) -> Option<T>) -> Cells<T> {
+    let cell = |(row, text): (usize, Option<&str>)| match text.map(str::trim) {
+        None => Ok(None),
+        Some(text) => match read(text) {
+            None if !is_void(text, kind) => Err(Doubt { row, question: None }),
+            value => Ok(value),
+        },
+    };
+    texts.iter().enumerate().map(cell).collect()
+}
+
+/// The reading that fits every cell. Two that fit and that differ raise `question`.
+fn only_reading<T: PartialEq>(
+    readings: impl Iterator<Item = Cells<T>>,
+    question: &'static str,
+) -> Cells<T> {
+    let mut best = Err(Doubt { row: 0, question: None });
+    for reading in readings {
+        best = match (best, reading) {
+            (Ok(first), Ok(second)) => match first.iter().zip(&second).position(|(a, b)| a != b) {
+                Some(row) => return Err(Doubt { row, question: Some(question) }),
+                None => Ok(first),
+            },
+            (Ok(cells), Err(_)) | (Err(_), Ok(cells)) => Ok(cells),
+            (Err(a), Err(b)) => Err(if a.row > b.row { a } else { b }),
+        };
+    }
+    best
+}
+
+fn as_numbers(name: &str, texts: &Texts, given: bool, spelling: Spelling) -> Result<Column, Doubt> {
+    let read = |comma| {
+        read_all(texts, ColumnType::Number, |text| match numbers::parse(text, comma) {
+            None if given => boolean(text).map(|truth| Number::Whole(truth.into())),
+            number => number
+                .filter(|number| number.real().is_finite() && (given || !numbers::is_code(text))),
+        })
+    };
+    let cells = match (spelling.decimal_comma, spelling.likely_comma) {
+        (Some(comma), _) => read(comma).or_else(|doubt| read(!comma).or(Err(doubt))),
+        (None, Some(comma)) => read(comma).or_else(|doubt| read(!comma).or(Err(doubt))),
+        (None, None) => only_reading(
+            [false, true].into_iter().map(read),
+            "may have a decimal mark or a thousands mark; say which with --decimal-comma true or false",
+        ),
+    }?;
+    let whole = |cell: &Option<Number>| match cell {
+        Some(Number::Whole(n)) => Some(Some(*n)),
+        Some(Number::Real(_)) => None,
+        None => Some(None),
+    };
+    Ok(match cells.iter().all(|cell| whole(cell).is_some()) {
+        true => Column::integers(name, cells.iter().filter_map(whole)),
+        false => Column::numbers(name, cells.iter().map(|cell| cell.map(Number::real))),
+    })
+}
+
+fn as_dates(name: &str, texts: &Texts, given: bool, spelling: Spelling) -> Result<Column, Doubt> {
+    let read = |order| {
+        read_all(texts, ColumnType::Date, |text| {
+            dates::parse(text, order).or_else(|| {
+                given.then(|| Timestamp::parse(text).or_else(|| dates::compact(text)))?
+            })
+        })
+    };
+    let usual = || {
+        let question =
+            "may have the day or the month first; say which with --date-order dmy or mdy";
+        only_reading([DateOrder::Dmy, DateOrder::Mdy].into_iter().map(read), question)
+    };
+    // Nobody writes the month first with dots.
+    let dotted = texts
+        .iter()
+        .flatten()
+        .filter(|text| !is_missing(text.trim()))
+        .all(|text| text.split(' ').next().is_some_and(|date| date.contains('.')));
+    let cells = match spelling.date_order.or(dotted.then_some(DateOrder::Dmy)) {
+        Some(order) => read(order).or_else(|_| usual()),
+        None => usual(),
+    };
+    let cells = cells.or_else(|doubt| {
+        if doubt.question.is_none() { read(DateOrder::Ymd).or(Err(doubt)) } else { Err(doubt) }
+    });
+    Ok(Column::dates(name, cells?))
+}
+
+fn as_booleans(name: &str, texts: &Texts) -> Result<Column, Doubt> {
+    Ok(Column::booleans(name, read_all(texts, ColumnType::Boolean, boolean)?))
+}
+
+/// `texts` as the `given` type, or else as the first of numbers, truth values and dates that fits
+/// every cell, or else as categories.
+pub(crate) fn column(
+    name: &str,
+    texts: &Texts,
+    given: Option<ColumnType>,
+    spelling: Spelling,
+) -> Result<Inferred, Doubt> {
+    let plain = |column| Ok(Inferred { column, remark: None });
+    match given {
+        Some(ColumnType::Integer | ColumnType::Number) => {
+            return plain(as_numbers(name, texts, true, spelling)?);
+        }
+        Some(ColumnType::Date) => return plain(as_dates(name, texts, true, spelling)?),
+        Some(ColumnType::Boolean) => return plain(as_booleans(name, texts)?),
+        Some(kind) => return plain(Column::categories(name, texts.iter()).relabelled(kind)),
+        None => {}
+    }
+    let values = || texts.iter().flatten().map(str::trim).filter(|text| !is_missing(text));
+    let mut remark = None;
+    if values().next().is_some() {
+        // A column of `F` alone is as likely a sex or a grade.
+        let spelt_out = || {
+            values().all(|text| text.len() > 1)
+                || [true, false]
+                    .iter()
+                    .all(|&truth| values().any(|text| boolean(text) == Some(truth)))
+        };
+        let attempts: [&dyn Fn() -> Result<Column, Doubt>; 3] = [
+            &|| as_numbers(name, texts, false, spelling),
+            &|| {
+                as_booleans(name, texts).and_then(|column| {
+                    spelt_out().then_some(column).ok_or(Doubt { row: 0, question: None })
+                })
+            },
+            &|| as_dates(name, texts, false, spelling),
+        ];
+        for attempt in attempts {
+            match attempt() {
+                Ok(column) => return plain(column),
+                Err(doubt) if doubt.question.is_some() => return Err(doubt),
+                Err(_) => {}
+            }
+        }
+        remark = near_miss(values());
+    }
+    Ok(Inferred { column: Column::categories(name, texts.iter()), remark })
+}
+
+/// A remark if a few cells keep a column from being numbers or dates.
+fn near_miss<'a>(values: impl Iterator<Item = &'a str> + Clone) -> Option<String> {
+    const SAMPLE: usize = 200;
+    let number =
+        |text: &str| numbers::parse(text, false).or_else(|| numbers::parse(text, true)).is_some();
+    let date = |text: &str| {
+        dates::parse(text, DateOrder::Dmy).or_else(|| dates::parse(text, DateOrder::Mdy)).is_some()
+    };
+    let tests: [(&str, &dyn Fn(&str) -> bool); 2] = [("number", &number), ("date", &date)];
+    tests.into_iter().find_map(|(kind, fits)| {
+        let sample = values.clone().take(SAMPLE);
+        let mostly = 5 * sample.clone().filter(|text| fits(text)).count() >= 4 * sample.count();
+        let odd = mostly.then(|| values.clone().find(|text| !fits(text)))??;
+        Some(format!("read as categories, since `{}` is not a {kind}", super::excerpt(odd)))
+    })
+}
+
+/// A column of text as dates, if every cell is an ISO 8601 date.
+pub(crate) fn dates_in_text(column: Column) -> Column {
+    let Values::Coded { codes, dictionary } = column.values() else { return column };
+    let read = |text: &str| {
+        Timestamp::parse(text)
+            .filter(|_| text.as_bytes().get(4) == Some(&b'-'))
+            .map(Some)
+            .or(text.is_empty().then_some(None))
+    };
+    match dictionary.iter().map(read).collect::<Option<Vec<_>>>() {
+        Some(moments) if moments.iter().any(Option::is_some) => {
+            let cell =
+                |(row, &code): (u32, &u32)| moments[code as usize].filter(|_| !column.is_null(row));
+            Column::dates(column.name(), (0..).zip(codes).map(cell))
+        }
+        _ => column,
+    }
+}

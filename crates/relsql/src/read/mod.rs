@@ -1,0 +1,26 @@
+//! Reading a database from dumps and files.
+
+mod assemble;
+mod builder;
+mod declared;
+mod error;
+pub(crate) mod infer;
+mod open;
+mod options;
+mod source;
+mod sql;
+
+pub use error::{ReadError, ReadErrorKind};
+pub use options::{DateOrder, Dialect, OpenOptions};
+
+/// The most bytes that one row, or one statement that holds no rows, may take.
+const MAX_UNIT: usize = (1 << 28) - 1;
+/// The most columns of one table.
+const MAX_COLUMNS: usize = 100_000;
+
+/// The start of `text`, short enough for a message.
+fn excerpt(text: &str) -> String {
+    let mut letters = text.chars().map(|c| if c.is_control() { ' ' } else { c });
+    let start: String = letters.by_ref().take(60).collect();
+    if letters.next().is_some() { start + "…" } else { start }
+}
