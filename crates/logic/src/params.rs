@@ -92,7 +92,7 @@ impl Default for Logic {
             min_coverage: 2,
             filter: Filter::None,
             max_features: 2000,
-            work: 20_000_000,
+            work: 50_000_000,
             search_rows: 400_000,
             entries_per_instance: 200,
             spare_entries: 4_000_000,
@@ -103,7 +103,13 @@ impl Default for Logic {
 impl Logic {
     /// RSD: undecomposable conjunctions of tests against constants, with no supervised filter.
     pub fn rsd() -> Self {
-        Self { comparisons: false, max_features: 10_000, work: 100_000_000, ..Self::default() }
+        Self {
+            literals: 5,
+            comparisons: false,
+            max_features: 10_000,
+            work: 300_000_000,
+            ..Self::default()
+        }
     }
 
     /// SINUS: comparisons between variables too, and REDUCE.
@@ -120,7 +126,15 @@ impl Logic {
     pub fn relf() -> Self {
         let any = MAX_LITERALS;
         let filter = Filter::Relevance;
-        Self { literals: any, variables: any, recall: any, reuse: any, filter, ..Self::rsd() }
+        Self {
+            literals: any,
+            variables: any,
+            recall: any,
+            reuse: any,
+            filter,
+            work: 100_000_000,
+            ..Self::rsd()
+        }
     }
 
     /// Fits with no targets, so [`filter`](Self::filter) must be `None`. It returns the matrix of

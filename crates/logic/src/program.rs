@@ -39,7 +39,7 @@ impl Tree {
         self.arrival(variable).is_none_or(|arrival| !arrival.step.is_lookup())
     }
 
-    pub fn sites(&self) -> impl DoubleEndedIterator<Item = usize> {
+    pub fn sites(&self) -> impl Iterator<Item = usize> {
         (0..self.len()).filter(|&variable| self.is_site(variable))
     }
 

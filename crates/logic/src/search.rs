@@ -5,12 +5,14 @@
 //! colexicographic order: the least conjunction with a given set of rows then extends another
 //! least one, so dropping repeats loses no set, and a budget is spent on the first items.
 
+use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use foldhash::HashSet;
 use foldhash::quality::FixedState;
 use propstar_core::{Context, Result};
+use propstar_features::{Comparison, Condition, Test};
 use rayon::prelude::*;
 
 use crate::Logic;
@@ -53,7 +55,7 @@ struct Site {
     seen: HashSet<u64>,
     frontiers: Vec<Frontier>,
     /// What each site below has lifted in this round.
-    arrivals: Vec<Vec<Candidate>>,
+    arrivals: BTreeMap<usize, Vec<Candidate>>,
 }
 
 /// What the search found.
@@ -83,6 +85,20 @@ fn hash(rows: &[u64]) -> u64 {
     FixedState::default().hash_one(rows)
 }
 
+/// Whether two blocks test one term, and one of them for equality. Such a term stands for a
+/// constant or for another row's value, so a second test of it would decompose, or say nothing.
+fn tests_again(a: &Block, b: &Block) -> bool {
+    let (Block::Test(a), Block::Test(b)) = (a, b) else { return false };
+    let equates = |test: &Test| {
+        matches!(
+            test,
+            Test::Value(_, Condition::Equals(_))
+                | Test::Compare(_, Comparison::Equal | Comparison::Unequal, _)
+        )
+    };
+    (equates(a) || equates(b)) && a.terms().iter().any(|term| b.terms().contains(term))
+}
+
 impl<'a> Search<'a> {
     /// `unfolding` holds a sample of `instances` training instances. With the `classes` of the
     /// sample, blocks are pruned as RelF prunes them.
@@ -110,7 +126,9 @@ impl<'a> Search<'a> {
         let depth = |site| bias.tree.sites_from(site).count() - 1;
         let is_open =
             |&site: &usize| depth(site) <= params.variables && !unfolding.owners(site).is_empty();
-        let open: Vec<usize> = bias.tree.sites().rev().filter(is_open).collect();
+        let mut open: Vec<usize> = bias.tree.sites().filter(is_open).collect();
+        // Deep sites lift into shallow ones, and small sites leave work for large ones.
+        open.sort_by_key(|&site| (std::cmp::Reverse(depth(site)), unfolding.owners(site).len()));
         for &site in &open {
             let (owners, state) = (unfolding.owners(site), &mut search.sites[site]);
             state.seen.insert(hash(&bits::all(owners.len())));
@@ -143,8 +161,7 @@ impl<'a> Search<'a> {
     fn grow(&mut self, site: usize, size: usize, share: usize) -> Result<()> {
         let limit = self.work + share;
         let mut lifted = Vec::new();
-        let mut arrivals = std::mem::take(&mut self.sites[site].arrivals);
-        arrivals.reverse();
+        let arrivals = std::mem::take(&mut self.sites[site].arrivals);
         let own_limit = if arrivals.is_empty() { limit } else { limit - share / 2 };
         match size {
             0 => {
@@ -156,7 +173,7 @@ impl<'a> Search<'a> {
         }
         // In turns, so that a budget cuts every site below alike. The instance's arrivals are
         // paid for already, and are not lifted again.
-        let mut queues: Vec<_> = arrivals.into_iter().map(Vec::into_iter).collect();
+        let mut queues: Vec<_> = arrivals.into_values().map(Vec::into_iter).collect();
         while !queues.is_empty() && !self.is_full {
             self.context.check()?;
             if site > 0 && self.work > limit {
@@ -169,7 +186,7 @@ impl<'a> Search<'a> {
             queues.retain(|queue| queue.len() > 0);
         }
         if !lifted.is_empty() {
-            self.sites[self.bias.tree.site_before(site)].arrivals.push(lifted);
+            self.sites[self.bias.tree.site_before(site)].arrivals.insert(site, lifted);
         }
         Ok(())
     }
@@ -280,7 +297,9 @@ impl<'a> Search<'a> {
         let copies = |new| prefix.iter().filter(|&&other| step(other) == Some(new)).count();
         let above = self.bias.tree.sites_from(site).count() - 1;
         let below: usize = prefix.iter().chain([&item]).map(|&i| items[i].variables).sum();
+        let block = |item: usize| &self.found.blocks[items[item].block];
         prefix.len() < self.params.reuse
+            && !prefix.iter().any(|&other| tests_again(block(other), block(item)))
             && step(item).is_none_or(|new| copies(new) < self.params.recall)
             && above + below <= self.params.variables
     }
