@@ -13,7 +13,8 @@ pub const NO_ROW: u32 = u32::MAX;
 pub struct KeyIndex {
     parents: Vec<u32>,
     parent_rows: usize,
-    orphans: usize,
+    /// The child's key columns.
+    key: Vec<Column>,
     /// Offsets by parent row, and the child rows. Built on first use.
     children: OnceLock<(Vec<u32>, Vec<u32>)>,
     second_child: OnceLock<Option<u32>>,
@@ -33,14 +34,10 @@ impl KeyIndex {
             let (table, value) = (parent.name().into(), value.join(", "));
             Error::NotUnique { link: Box::new(link.clone()), table, value }
         })?;
-        let is_orphan = |&(row, &parent): &(u32, &u32)| {
-            parent == NO_ROW && !from.iter().any(|column| column.is_null(row))
-        };
-        let orphans = (0..).zip(&parents).filter(is_orphan).count();
         Ok(Self {
             parents,
             parent_rows: parent.rows(),
-            orphans,
+            key: from,
             children: OnceLock::new(),
             second_child: OnceLock::new(),
         })
@@ -73,7 +70,10 @@ impl KeyIndex {
 
     /// The number of child rows whose key is not NULL and matches no parent.
     pub fn orphans(&self) -> usize {
-        self.orphans
+        let is_orphan = |&(row, &parent): &(u32, &u32)| {
+            parent == NO_ROW && !self.key.iter().any(|column| column.is_null(row))
+        };
+        (0..).zip(&self.parents).filter(is_orphan).count()
     }
 
     /// A child row that shares its parent with an earlier one, if there is any.

@@ -20,20 +20,32 @@ struct Codes {
 
 /// The parent row of each child row. The error is a parent row whose key is repeated.
 pub(super) fn match_rows(child: &[Column], parent: &[Column]) -> Result<Vec<u32>, u32> {
+    if let ([child], [parent]) = (child, parent)
+        && let Some(range) = IdRange::of(child, parent)
+    {
+        let row_of = rows_by_code(&range.codes(parent, |code| code as u32), range.count)?;
+        return Ok(range.codes(child, |code| row_of[code]));
+    }
     let coded = child.iter().zip(parent).map(|(child, parent)| code_pair(child, parent));
     let Some(mut codes) = coded.reduce(fold) else { return Ok(Vec::new()) };
-    let mut row_of = vec![NO_ROW; codes.count];
-    for (row, &code) in (0..).zip(&codes.parent).filter(|(_, code)| **code != NO_ROW) {
-        if std::mem::replace(&mut row_of[code as usize], row) != NO_ROW {
-            return Err(row);
-        }
-    }
+    let row_of = rows_by_code(&codes.parent, codes.count)?;
     codes.child.par_chunks_mut(CHUNK).for_each(|chunk| {
         for code in chunk {
             *code = row_of.get(*code as usize).copied().unwrap_or(NO_ROW);
         }
     });
     Ok(codes.child)
+}
+
+/// The row with each code. The error is a row whose code is repeated.
+fn rows_by_code(codes: &[u32], count: usize) -> Result<Vec<u32>, u32> {
+    let mut row_of = vec![NO_ROW; count];
+    for (row, &code) in (0..).zip(codes).filter(|(_, code)| **code != NO_ROW) {
+        if std::mem::replace(&mut row_of[code as usize], row) != NO_ROW {
+            return Err(row);
+        }
+    }
+    Ok(row_of)
 }
 
 fn each_row(rows: usize, code: impl Fn(u32) -> u32 + Sync + Send) -> Vec<u32> {
@@ -109,22 +121,52 @@ fn code_pair(child: &Column, parent: &Column) -> Codes {
     }
 }
 
-/// Ids usually fill most of a range, and then a value's place in the range is its code.
 fn code_integers(child: &Column, parent: &Column) -> Codes {
-    let values = (0..parent.len() as u32).filter_map(|row| integer(parent, row));
-    let (low, high) = values.fold((i64::MAX, i64::MIN), |(low, high), n| (low.min(n), high.max(n)));
-    let span = high.abs_diff(low);
-    if span >= (8 * parent.len() as u64 + 1024).min(NO_ROW.into()) {
+    let Some(range) = IdRange::of(child, parent) else {
         return code_by(
             (child.len(), |row| integer(child, row)),
             (parent.len(), |row| integer(parent, row)),
         );
-    }
-    let code = |column: &Column| {
-        each_row(column.len(), |row| match integer(column, row) {
-            Some(n) if (low..=high).contains(&n) => (n - low) as u32,
-            _ => NO_ROW,
-        })
     };
-    Codes { child: code(child), parent: code(parent), count: span as usize + 1 }
+    let code = |column| range.codes(column, |code| code as u32);
+    Codes { child: code(child), parent: code(parent), count: range.count }
+}
+
+/// Ids usually fill most of a range, and then a value's place in the range is its code.
+struct IdRange {
+    low: i64,
+    count: usize,
+}
+
+impl IdRange {
+    fn of(child: &Column, parent: &Column) -> Option<Self> {
+        let widen = |(low, high): (i64, i64), n: i64| (low.min(n), high.max(n));
+        let (low, high) = match parent.values() {
+            _ if child.kind() != parent.kind() => return None,
+            Values::Floats(_) | Values::Coded { .. } => return None,
+            Values::Narrow(ids) if parent.null_count() == 0 => {
+                (ids.iter().copied().min()?.into(), ids.iter().copied().max()?.into())
+            }
+            _ => (0..parent.len() as u32)
+                .filter_map(|row| integer(parent, row))
+                .fold((i64::MAX, i64::MIN), widen),
+        };
+        let span = high.abs_diff(low);
+        (span < (8 * parent.len() as u64 + 1024).min(NO_ROW.into()))
+            .then(|| Self { low, count: span as usize + 1 })
+    }
+
+    /// `then` of each row's code, or [`NO_ROW`] if it has none.
+    fn codes(&self, column: &Column, then: impl Fn(usize) -> u32 + Sync) -> Vec<u32> {
+        let code = |id: i64| match id.wrapping_sub(self.low) as u64 {
+            code if code < self.count as u64 => then(code as usize),
+            _ => NO_ROW,
+        };
+        match column.values() {
+            Values::Narrow(ids) if column.null_count() == 0 => {
+                ids.par_iter().with_min_len(CHUNK).map(|&id| code(id.into())).collect()
+            }
+            _ => each_row(column.len(), |row| integer(column, row).map_or(NO_ROW, code)),
+        }
+    }
 }
