@@ -87,8 +87,8 @@ def convert(folder: str) -> None:
         table.rechunk().write_ipc(file.with_suffix(".arrow"))
 
 
-def peer(folder: str, width: int) -> tuple[float, float, dict[str, float]]:
-    """The seconds, the megabytes and each column's checksum, for polars."""
+def peer(folder: str, width: int) -> tuple[float, float, float, dict[str, float]]:
+    """The seconds, the peak and the tables' megabytes, and each column's checksum."""
     interpreter = megabytes("VmRSS")
     tables = {file.stem: pl.read_ipc(file) for file in Path(folder).glob("*.arrow")}
     result = query(tables, width)
@@ -100,7 +100,8 @@ def peer(folder: str, width: int) -> tuple[float, float, dict[str, float]]:
         start = time.perf_counter()
         query(tables, width)
         seconds = min(seconds, time.perf_counter() - start)
-    return seconds, peak, checksums
+    size = sum(table.estimated_size() for table in tables.values()) / 1e6
+    return seconds, peak, size, checksums
 
 
 def rows(customers: int) -> Iterator[list[object]]:
@@ -113,9 +114,9 @@ def rows(customers: int) -> Iterator[list[object]]:
         }
         convert(folder)
         for width, (figures, *columns) in results.items():
-            transform, fit, memory = map(float, figures)
+            transform, fit, memory, tables = map(float, figures)
             with multiprocessing.get_context("spawn").Pool(1) as fresh:
-                seconds, peak, checksums = fresh.apply(peer, (folder, width))
+                seconds, peak, size, checksums = fresh.apply(peer, (folder, width))
             assert len(columns) == len(checksums) == width
             for name, checksum in columns:
                 assert math.isclose(float(checksum), checksums[name]), name
@@ -129,13 +130,14 @@ def rows(customers: int) -> Iterator[list[object]]:
                 f"{memory:.0f}",
                 f"{peak:.0f}",
                 f"{memory / peak:.2f}",
+                f"{(memory - tables) / (peak - size):.2f}",
             ]
 
 
 def main() -> None:
     """Prints the table."""
     header = ["aggregates", "transform s", "fit s", "polars s", "transform ratio"]
-    header += ["fit ratio", "MB", "polars MB", "memory share"]
+    header += ["fit ratio", "MB", "polars MB", "memory share", "beyond the tables"]
     print_table(header, rows(int(sys.argv[1]) if sys.argv[1:] else 100_000))
 
 

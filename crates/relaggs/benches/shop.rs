@@ -1,7 +1,7 @@
 //! The shop workload: 37 or 142 aggregates of each customer's orders and items.
 //!
 //! `shop 37|142 CUSTOMERS [FOLDER]` prints the least seconds to transform and to fit, each from
-//! loaded tables with no key resolved, then the peak megabytes of the process with its tables, then
+//! loaded tables with no key resolved, then the peak megabytes of the process and of its tables, then
 //! each feature's name and checksum. With a folder it writes the tables there as CSV.
 
 use std::error::Error;
@@ -11,7 +11,7 @@ use std::time::Instant;
 
 use propstar_core::{Context, Transform};
 use relaggs::Relaggs;
-use relsql::{Database, Instances, Scope, Table, Values};
+use relsql::{Column, Database, Instances, Scope, Table, Values};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -61,6 +61,13 @@ fn peak_megabytes() -> Option<f64> {
     Some(kibibytes * 1024.0 / 1e6)
 }
 
+fn bytes(column: &Column) -> usize {
+    match column.values() {
+        Values::Narrow(_) | Values::Coded { .. } => 4 * column.len(),
+        Values::Wide(_) | Values::Floats(_) => 8 * column.len(),
+    }
+}
+
 fn write_csv(table: &Table, folder: &str) -> Result<()> {
     let mut file = BufWriter::new(File::create(format!("{folder}/{}.csv", table.name()))?);
     let names: Vec<_> = table.columns().iter().map(|column| column.name()).collect();
@@ -95,7 +102,8 @@ fn main() -> Result<()> {
 
     let transform = least_seconds(|| Ok(model.transform(&unresolved(&db)?)?))?;
     let fit = least_seconds(|| Ok(params.learn(&unresolved(&db)?, &context)?))?;
-    println!("{transform}\t{fit}\t{peak}");
+    let tables = db.tables().iter().flat_map(Table::columns).map(bytes).sum::<usize>() as f64 / 1e6;
+    println!("{transform}\t{fit}\t{peak}\t{tables}");
     for (name, checksum) in params.features.iter().zip(checksums) {
         println!("{name}\t{checksum}");
     }

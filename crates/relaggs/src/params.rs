@@ -101,7 +101,7 @@ pub struct Relaggs {
     /// The most memory for the training matrix, which lowers `max_features` on large tasks.
     pub max_megabytes: usize,
     /// The names of the exact features to compute, in order. They are kept even when constant,
-    /// and only `paths` still applies.
+    /// and only `paths.length` still applies.
     pub features: Vec<String>,
 }
 

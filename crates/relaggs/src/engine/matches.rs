@@ -32,7 +32,8 @@ impl Groups {
         for (span, &at) in self.spans.iter().zip(instances) {
             let start = end;
             for &row in &self.rows[span.clone()] {
-                let found = hop.rows(row, at).map(|run| trim(run, at));
+                let [first, second] = hop.rows(row, at);
+                let found = [trim(first, at), trim(second, at)];
                 end += found[0].len() + found[1].len();
                 runs.push(found);
             }

@@ -63,6 +63,8 @@ impl BoundAggregates {
         for (&source, column) in self.columns.iter().zip(cells.chunks_mut(list.len().max(1))) {
             work[source].1.push(column);
         }
+        let walked = self.sources.iter().filter(|source| !source.is_worth_sweeping(list.len()));
+        walked.for_each(Source::group_children);
         let stage = context.stage("Aggregating", (list.len() * work.len()) as u64);
         let fill = |(source, columns): (&Source, Vec<&mut [f64]>)| {
             if source.is_worth_sweeping(list.len()) {

@@ -217,6 +217,14 @@ impl Source {
         Ok(self.slots.len() - 1)
     }
 
+    /// Builds the child indexes that a walk needs, so that the threads don't each build them.
+    pub fn group_children(&self) {
+        for hop in self.hops.iter().filter(|hop| !hop.is_lookup()) {
+            hop.order();
+        }
+        self.inner.iter().for_each(Self::group_children);
+    }
+
     /// Numbers the outputs, then brings those that share work together.
     pub fn finish(&mut self) {
         self.outputs.iter_mut().enumerate().for_each(|(target, output)| output.target = target);

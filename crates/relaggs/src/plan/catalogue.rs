@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use propstar_core::{Context, Notice, NoticeKind, Result};
 use propstar_features::{Condition, Survey, Term};
 use rayon::prelude::*;
-use relsql::{Attribute, ColumnType, Instances, PathInfo, PathSet, Reader};
+use relsql::{Attribute, ColumnType, Instances, Path, PathInfo, PathSet, Reader};
 
 use super::windows;
 use crate::{Relaggs, chain};
@@ -37,7 +37,13 @@ pub(super) struct Field {
 
 /// The end of a path.
 pub(super) struct Place {
-    pub info: PathInfo,
+    pub path: Path,
+    /// The place that it extends. The instance's own has none.
+    pub parent: Option<usize>,
+    /// The estimated rows that an instance reaches.
+    pub rows: f64,
+    /// Whether an earlier path reaches the same rows.
+    pub is_duplicate: bool,
     /// The place where its last to-many step ends; the instance's own if it has none.
     pub head: usize,
     pub clock: Option<Term>,
@@ -49,66 +55,89 @@ pub(super) struct Place {
 pub(crate) struct Catalogue {
     pub(super) table: String,
     pub(super) places: Vec<Place>,
+    /// The columns of free text that were skipped.
+    texts: BTreeSet<String>,
 }
 
 impl Catalogue {
-    /// What the schema alone says: no values and no windows.
-    pub(super) fn bare(
-        params: &Relaggs,
-        instances: &Instances,
-        context: &Context,
-    ) -> Result<(Self, Vec<Notice>)> {
-        let PathSet { paths, mut notices, .. } = instances.paths(&params.paths, None, context)?;
-        let table = instances.scope().table.clone();
-        let (mut places, mut texts) = (Vec::<Place>::new(), BTreeSet::new());
-        for info in paths {
-            let mut fields = Vec::new();
-            for attribute in instances.attributes(info.path.0.last())? {
-                if attribute.kind() == ColumnType::Text {
-                    texts.insert(format!("`{}.{attribute}`", info.path.end(&table)));
-                    continue;
-                }
-                let is_number = attribute.kind().is_ordered();
-                let (is_category, levels) = (!is_number, Vec::new());
-                fields.push(Field {
-                    attribute,
-                    is_number,
-                    is_category,
-                    varies: true,
-                    levels,
-                    is_cut: false,
-                });
-            }
-            let looks_up = info.path.0.last().is_some_and(|step| step.is_lookup());
-            let head = info.parent.filter(|_| looks_up).map_or(places.len(), |up| places[up].head);
-            let clock = chain::clock(info.path.0.iter(), instances.scope());
-            places.push(Place { info, head, clock, windows: Vec::new(), fields });
-        }
-        if !texts.is_empty() {
-            let message = format!("free text gives no aggregates: {}", list(texts));
-            notices.push(Notice::new(NoticeKind::Skipped, message));
-        }
-        Ok((Self { table, places }, notices))
+    /// The instance's own row alone.
+    pub(super) fn new(instances: &Instances) -> Result<Self> {
+        let mut catalogue = Self {
+            table: instances.scope().table.clone(),
+            places: Vec::new(),
+            texts: BTreeSet::new(),
+        };
+        catalogue.add(Path::default(), None, instances)?;
+        Ok(catalogue)
     }
 
-    /// With the values and windows that the training instances find.
+    /// Adds what the schema alone says of a path: no values and no windows.
+    pub(super) fn add(
+        &mut self,
+        path: Path,
+        parent: Option<usize>,
+        instances: &Instances,
+    ) -> Result<()> {
+        let mut fields = Vec::new();
+        for attribute in instances.attributes(path.0.last())? {
+            if attribute.kind() == ColumnType::Text {
+                self.texts.insert(format!("`{}.{attribute}`", path.end(&self.table)));
+                continue;
+            }
+            let is_number = attribute.kind().is_ordered();
+            let (is_category, levels) = (!is_number, Vec::new());
+            fields.push(Field {
+                attribute,
+                is_number,
+                is_category,
+                varies: true,
+                levels,
+                is_cut: false,
+            });
+        }
+        let looks_up = path.0.last().is_some_and(|step| step.is_lookup());
+        let head = parent.filter(|_| looks_up).map_or(self.places.len(), |up| self.places[up].head);
+        let clock = chain::clock(path.0.iter(), instances.scope());
+        let windows = Vec::new();
+        self.places.push(Place {
+            path,
+            parent,
+            rows: 1.0,
+            is_duplicate: false,
+            head,
+            clock,
+            windows,
+            fields,
+        });
+        Ok(())
+    }
+
+    /// The paths within the limits, with the values and windows that the training instances find.
     pub fn surveyed(
         params: &Relaggs,
         instances: &Instances,
         context: &Context,
     ) -> Result<(Self, Vec<Notice>)> {
-        let (mut catalogue, mut notices) = Self::bare(params, instances, context)?;
-        let Self { table, places } = &mut catalogue;
-        places.par_iter_mut().try_for_each(|place| {
+        let PathSet { paths, mut notices, .. } = instances.paths(&params.paths, None, context)?;
+        let mut catalogue = Self::new(instances)?;
+        for info in &paths[1..] {
+            catalogue.add(info.path.clone(), info.parent, instances)?;
+        }
+        let Self { table, places, texts } = &mut catalogue;
+        places.par_iter_mut().zip(&paths).try_for_each(|(place, info)| {
             context.check()?;
-            place.survey(params, instances)
+            place.survey(info, params, instances)
         })?;
+        if !texts.is_empty() {
+            let message = format!("free text gives no aggregates: {}", list(texts));
+            notices.push(Notice::new(NoticeKind::Skipped, message));
+        }
         let mut cut = BTreeSet::new();
         for i in 0..places.len() {
             let place = &places[i];
             let names = place.fields.iter().filter(|field| field.is_cut);
-            cut.extend(names.map(|f| format!("`{}.{}`", place.info.path.end(table), f.attribute)));
-            if let Some(parent) = place.info.parent.filter(|&up| places[up].clock == place.clock) {
+            cut.extend(names.map(|f| format!("`{}.{}`", place.path.end(table), f.attribute)));
+            if let Some(parent) = place.parent.filter(|&up| places[up].clock == place.clock) {
                 places[i].windows = places[parent].windows.clone();
             }
         }
@@ -116,7 +145,7 @@ impl Catalogue {
             let message = format!(
                 "only the {} most widespread values of {} get columns; raise `max_values` to admit more",
                 params.max_values,
-                list(cut)
+                list(&cut)
             );
             notices.push(Notice::new(NoticeKind::Budget, message));
         }
@@ -125,7 +154,7 @@ impl Catalogue {
 
     /// The places that a place's path passes through, from its end back to the instance.
     pub(super) fn ancestry(&self, place: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(place), |&place| self.places[place].info.parent)
+        std::iter::successors(Some(place), |&place| self.places[place].parent)
     }
 
     /// The places before a place's head at which a to-many step ends. Its summaries nest in these.
@@ -138,12 +167,13 @@ impl Catalogue {
 
 impl Place {
     pub fn depth(&self) -> usize {
-        self.info.path.0.len()
+        self.path.0.len()
     }
 
-    fn survey(&mut self, params: &Relaggs, instances: &Instances) -> Result<()> {
-        let survey = Survey::new(instances, &self.info, SURVEY);
-        let table = self.info.path.end(&instances.scope().table);
+    fn survey(&mut self, info: &PathInfo, params: &Relaggs, instances: &Instances) -> Result<()> {
+        (self.rows, self.is_duplicate) = (info.rows, info.same_as.is_some());
+        let survey = Survey::new(instances, info, SURVEY);
+        let table = self.path.end(&instances.scope().table);
         for field in &mut self.fields {
             let reader = instances.reader(table, &field.attribute)?;
             field.survey(&survey, &reader, params.max_values, self.head > 0);
@@ -191,12 +221,12 @@ impl Field {
 }
 
 /// The first few names.
-fn list(names: BTreeSet<String>) -> String {
+fn list(names: &BTreeSet<String>) -> String {
     const SHOWN: usize = 5;
     let more = if names.len() > SHOWN {
         format!(" and {} more", names.len() - SHOWN)
     } else {
         String::new()
     };
-    names.into_iter().take(SHOWN).collect::<Vec<_>>().join(", ") + &more
+    names.iter().take(SHOWN).cloned().collect::<Vec<_>>().join(", ") + &more
 }

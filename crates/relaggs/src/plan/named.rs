@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashSet};
 use propstar_core::{Context, Error, Result, Suggestion};
 use propstar_features::{Condition, Feature, Literal, Statistic, Timing};
 use rayon::prelude::*;
-use relsql::{Attribute, Instance, Instances, NO_ROW, Reader};
+use relsql::{Attribute, Instance, Instances, NO_ROW, Path, Reader};
 
 use super::catalogue::Level;
 use super::recipe::{Recipe, Subject, Verb};
@@ -25,11 +25,13 @@ pub(crate) fn named(
     context: &Context,
 ) -> Result<Vec<Feature>> {
     let names: Vec<&str> = params.features.iter().map(|name| name.trim()).collect();
+    params.paths.check()?;
     let mut seen = HashSet::new();
     if let Some(twice) = names.iter().find(|name| !seen.insert(**name)) {
         return Err(invalid(format!("lists `{twice}` twice")));
     }
-    let mut catalogue = Catalogue::bare(params, instances, context)?.0;
+    let mut catalogue = Catalogue::new(instances)?;
+    catalogue.add_paths_in(&names, instances, params.paths.length)?;
     let mut windows: Vec<f64> =
         names.iter().filter_map(|name| Feature::window_in_name(name)).collect();
     windows.retain(|window| window.is_finite() && *window >= 0.0);
@@ -37,7 +39,7 @@ pub(crate) fn named(
     windows.dedup();
     for place in &mut catalogue.places {
         place.windows.clone_from(&windows);
-        let table = place.info.path.end(&catalogue.table);
+        let table = place.path.end(&catalogue.table);
         for field in &mut place.fields {
             field.levels =
                 levels_in(&names, &field.attribute, &instances.reader(table, &field.attribute)?);
@@ -52,7 +54,9 @@ pub(crate) fn named(
             let known = recipes.iter().map(|recipe| catalogue.feature(recipe).to_string());
             let (name, nearest) =
                 (names[unknown], Suggestion::nearest_by_edits(names[unknown], known));
-            Err(invalid(format!("lists `{name}`, which is no aggregate within `paths`{nearest}")))
+            Err(invalid(format!(
+                "lists `{name}`, which is no aggregate within `paths.length`{nearest}"
+            )))
         }
     }
 }
@@ -118,17 +122,39 @@ fn verbs(word: &str) -> Vec<Verb> {
     verbs.into_iter().filter(|(name, _)| name == word).map(|(_, verb)| verb).collect()
 }
 
+/// Whether the tables of `path` occur in `name`, in order.
+fn mentions(name: &str, path: &Path) -> bool {
+    path.0
+        .iter()
+        .try_fold(name, |rest, step| Some(rest.split_once(step.to().as_str())?.1))
+        .is_some()
+}
+
 impl Catalogue {
+    /// Adds the paths of up to `length` steps that the names mention, whatever they cost.
+    fn add_paths_in(&mut self, names: &[&str], instances: &Instances, length: usize) -> Result<()> {
+        let mut next = 0;
+        while let Some(from) = self.places.get(next).filter(|place| place.depth() < length) {
+            let from = from.path.clone();
+            for path in instances.steps(from.0.last()).into_iter().map(|step| from.then(step)) {
+                if names.iter().any(|name| mentions(name, &path)) {
+                    self.add(path, Some(next), instances)?;
+                }
+            }
+            next += 1;
+        }
+        Ok(())
+    }
+
     fn find(&self, name: &str) -> Option<Feature> {
         let words = name.split('(').filter_map(|before| before.rsplit('.').next());
         let verbs: Vec<Verb> = words.flat_map(verbs).collect();
         let length = Feature::window_in_name(name);
         let window = self.places[0].windows.iter().position(|&known| Some(known) == length);
-        let is_named = |place: &usize| {
-            self.places[*place].info.path.0.iter().all(|step| name.contains(step.to().as_str()))
-        };
         let mut recipes = Vec::new();
-        for place in (0..self.places.len()).filter(is_named) {
+        for place in
+            (0..self.places.len()).filter(|&place| mentions(name, &self.places[place].path))
+        {
             let own = self.subjects_in(name, place);
             let mut parts: Vec<_> = own.iter().map(|&subject| (subject, None)).collect();
             for number in self.subjects_in(name, self.places[place].head) {

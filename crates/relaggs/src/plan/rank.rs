@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use relsql::{Attribute, ColumnType};
 
 use super::Catalogue;
-use super::catalogue::Field;
+use super::catalogue::{Field, Place};
 use super::recipe::{Recipe, Subject, Verb};
 use crate::{Kind, Relaggs};
 
@@ -70,10 +70,10 @@ pub(crate) fn ranked(params: &Relaggs, catalogue: &Catalogue, most: usize) -> (V
             .filter(|&place| places[place].head == head)
             .for_each(|p| list.place(p));
         list.trim();
-        let path = &places[head].info;
-        let distance = 1.5 * path.path.order().saturating_sub(1) as f64
-            + 0.25 * (places[head].depth() - path.path.order()) as f64
-            + (1.0 + path.rows / 100.0).log2() / 2.0;
+        let Place { path, rows, .. } = &places[head];
+        let distance = 1.5 * path.order().saturating_sub(1) as f64
+            + 0.25 * (places[head].depth() - path.order()) as f64
+            + (1.0 + rows / 100.0).log2() / 2.0;
         for (given, (cost, _)) in list.recipes.iter_mut().enumerate() {
             *cost += distance + (1.0 + given as f64 / 32.0).log2();
         }
@@ -154,7 +154,7 @@ impl<'a> List<'a> {
                 add(field.level_cost(level), Subject::Level(id, level), LEVELS);
             }
         }
-        if place.head > 0 && place.info.same_as.is_none() {
+        if place.head > 0 && !place.is_duplicate {
             self.order_statistics(position, lookups);
             if self.params.conditional {
                 self.conditional(position, lookups);
@@ -165,7 +165,7 @@ impl<'a> List<'a> {
     /// A column of the instance's own row, or of a row that it looks up.
     fn lookup(&mut self, place: usize, cost: f64, subject: Subject) {
         let (verb, base) = match subject {
-            _ if self.catalogue.places[place].info.same_as.is_some() => return,
+            _ if self.catalogue.places[place].is_duplicate => return,
             Subject::Rows if !self.params.summaries.contains(&Kind::Exists) => return,
             Subject::Rows => (Verb::Exists, -3.0),
             Subject::Field(_) => (Verb::Value, -6.0),
@@ -178,7 +178,7 @@ impl<'a> List<'a> {
         let catalogue = self.catalogue;
         for (_, verb, cost, windowed) in self.chosen(offers) {
             let recipe = Recipe::new(place, subject, verb);
-            if catalogue.places[place].info.same_as.is_none() {
+            if !catalogue.places[place].is_duplicate {
                 self.push_with_windows(base + cost, windowed, recipe);
             }
             if !self.params.nested || cost > SIMPLE {

@@ -85,7 +85,7 @@ impl Catalogue {
                 (_, condition) => summary(verb, Quantity::Indicator(term(field), condition)),
             },
         };
-        let path = &self.places[recipe.place].info.path;
+        let path = &self.places[recipe.place].path;
         let mut feature = match recipe.outer {
             None => Feature::along(&self.table, path, own),
             Some(_) => Feature::along(path.0[skipped].from(), &Path(path.0[skipped..].into()), own),
@@ -95,7 +95,7 @@ impl Catalogue {
             .extend(filter.map(|(field, level)| Test::Value(term(field), condition(field, level))));
         if let Some((_, verb)) = recipe.outer {
             let summary = summary(verb, Quantity::Nested(skipped, Box::new(feature)));
-            feature = Feature::along(&self.table, &timed.info.path, summary);
+            feature = Feature::along(&self.table, &timed.path, summary);
         }
         let window = timed.clock.as_ref().zip(recipe.window);
         feature.tests.extend(window.map(|(age, i)| Test::Recent(age.clone(), timed.windows[i])));

@@ -1,6 +1,9 @@
 //! Aggregates against their definitions, against SQL, and on cases with known answers.
 
+mod choices;
+mod known;
 mod properties;
+mod sql;
 
 use propstar_core::{Context, Dense};
 use relaggs::{Aggregates, Relaggs};

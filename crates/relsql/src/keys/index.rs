@@ -2,11 +2,17 @@
 
 use std::sync::OnceLock;
 
+use rayon::prelude::*;
+
 use super::matching::match_rows;
 use crate::{Column, Error, Link, Result, Table};
 
 /// The row number that stands for no row.
 pub const NO_ROW: u32 = u32::MAX;
+
+/// Every thread that groups children reads all of them, so few rows or many threads gain nothing.
+const PART_ROWS: usize = 1 << 16;
+const MAX_PARTS: usize = 8;
 
 /// A link resolved in both directions, so that nothing joins by value again.
 #[derive(Debug)]
@@ -64,7 +70,11 @@ impl KeyIndex {
     /// All children grouped by parent: one offset per parent row and a last one, and the rows.
     #[inline]
     pub fn grouped(&self) -> (&[u32], &[u32]) {
-        let (offsets, rows) = self.children.get_or_init(|| self.group());
+        // Grouping uses the thread pool, so it must not run while other threads wait on the cell.
+        let (offsets, rows) = self.children.get().unwrap_or_else(|| {
+            let grouped = self.group();
+            self.children.get_or_init(|| grouped)
+        });
         (offsets, rows)
     }
 
@@ -79,25 +89,56 @@ impl KeyIndex {
     /// A child row that shares its parent with an earlier one, if there is any.
     pub(crate) fn second_child(&self) -> Option<u32> {
         *self.second_child.get_or_init(|| {
-            (0..self.parent_rows as u32).find_map(|parent| self.children(parent).get(1).copied())
+            let mut taken = vec![false; self.parent_rows];
+            let mut claim = |parent: u32| {
+                taken.get_mut(parent as usize).is_some_and(|taken| std::mem::replace(taken, true))
+            };
+            self.parents.iter().position(|&parent| claim(parent)).map(|row| row as u32)
         })
     }
 
-    /// A counting sort of the child rows by parent.
+    /// A counting sort of the child rows by parent. Each thread takes a range of parents.
+    #[cold]
     fn group(&self) -> (Vec<u32>, Vec<u32>) {
-        let linked = || (0..).zip(&self.parents).filter(|(_, parent)| **parent != NO_ROW);
-        // Counts sit two places up, so that filling turns the starts one place up into the ends.
-        let mut offsets = vec![0u32; self.parent_rows + 2];
-        linked().for_each(|(_, &parent)| offsets[parent as usize + 2] += 1);
-        for i in 2..offsets.len() {
-            offsets[i] += offsets[i - 1];
-        }
-        let mut rows = vec![0; offsets.pop().unwrap_or(0) as usize];
-        for (row, &parent) in linked() {
-            let next = &mut offsets[parent as usize + 1];
-            rows[*next as usize] = row;
-            *next += 1;
-        }
+        let parts = (self.parents.len() / PART_ROWS).clamp(1, MAX_PARTS);
+        let size = self.parent_rows.div_ceil(parts.min(rayon::current_num_threads())).max(1);
+        let mut offsets = vec![0u32; self.parent_rows + 1];
+        // Each parent's entry is in turn its count, its start within its part, and its end.
+        let count = |(part, entries): (usize, &mut [u32])| {
+            self.for_each_child(part * size, entries.len(), |_, parent| entries[parent] += 1);
+            entries.iter_mut().fold(0, |start, entry| start + std::mem::replace(entry, start))
+        };
+        let totals: Vec<u32> = offsets[1..].par_chunks_mut(size).enumerate().map(count).collect();
+        let mut rows = vec![0; totals.iter().sum::<u32>() as usize];
+        let (mut rest, mut start) = (&mut rows[..], 0);
+        let share = |&total: &u32| {
+            start += total;
+            Some((start - total, rest.split_off_mut(..total as usize)?))
+        };
+        let shares: Vec<_> = totals.iter().filter_map(share).collect();
+        let parts = offsets[1..].par_chunks_mut(size).zip(shares).enumerate();
+        parts.for_each(|(part, (entries, (start, rows)))| {
+            self.for_each_child(part * size, entries.len(), |row, parent| {
+                rows[entries[parent] as usize] = row;
+                entries[parent] += 1;
+            });
+            entries.iter_mut().for_each(|end| *end += start);
+        });
         (offsets, rows)
+    }
+
+    /// Visits, in order, each child of `count` parents, with its parent counted from `first`.
+    fn for_each_child(&self, first: usize, count: usize, mut visit: impl FnMut(u32, usize)) {
+        // Picking the children out first, with no branch, lets the visits' cache misses overlap.
+        let mut picked = [(0, 0); 256];
+        for (start, chunk) in (0..).step_by(picked.len()).zip(self.parents.chunks(picked.len())) {
+            let mut found = 0;
+            for (i, parent) in chunk.iter().enumerate() {
+                let parent = parent.wrapping_sub(first as u32);
+                picked[found % picked.len()] = ((start + i) as u32, parent);
+                found += usize::from((parent as usize) < count);
+            }
+            picked[..found].iter().for_each(|&(row, parent)| visit(row, parent as usize));
+        }
     }
 }

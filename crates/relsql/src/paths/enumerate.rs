@@ -46,6 +46,13 @@ impl Default for PathLimits {
     }
 }
 
+impl PathLimits {
+    /// Fails if a limit is out of range.
+    pub fn check(&self) -> propstar_core::Result<()> {
+        require(self.length <= MAX_LENGTH, "length", "must be at most 8")
+    }
+}
+
 /// An admitted path.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -83,7 +90,7 @@ impl Instances {
         cap: Option<usize>,
         context: &Context,
     ) -> Result<PathSet> {
-        require(limits.length <= MAX_LENGTH, "length", "must be at most 8")?;
+        limits.check()?;
         let path = Path::default();
         let mut paths = vec![PathInfo {
             route: self.route(&path)?,

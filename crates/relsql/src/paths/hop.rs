@@ -82,10 +82,13 @@ impl Hop {
 
     /// The rows that `at` sees from `row`, in two runs, of which the second is usually empty.
     /// Rows of a timed table come in order of time, and others in row order.
-    #[inline]
+    #[inline(always)]
     pub fn rows(&self, row: u32, at: Instance) -> [&[u32]; 2] {
         match self.direction {
-            _ if !self.is_lookup() => self.spans(row, at).map(|span| &self.order()[span]),
+            _ if !self.is_lookup() => {
+                let (order, [first, second]) = (self.order(), self.spans(row, at));
+                [&order[first], &order[second]]
+            }
             _ if self.one(row, at) == NO_ROW => [&[], &[]],
             Direction::Parent => [std::slice::from_ref(&self.index.parents()[row as usize]), &[]],
             _ => [self.index.children(row), &[]],
@@ -106,7 +109,7 @@ impl Hop {
     }
 
     /// For a to-many step: [`rows`](Self::rows) as positions in [`order`](Self::order).
-    #[inline]
+    #[inline(always)]
     pub fn spans(&self, row: u32, at: Instance) -> [Range<usize>; 2] {
         let offsets = self.index.grouped().0;
         let all = offsets[row as usize] as usize..offsets[row as usize + 1] as usize;
