@@ -217,11 +217,9 @@ impl Source {
         Ok(self.slots.len() - 1)
     }
 
-    /// Builds the child indexes that a walk needs, so that the threads don't each build them.
+    /// Builds the child indexes that a walk needs, while all the threads are free to help.
     pub fn group_children(&self) {
-        for hop in self.hops.iter().filter(|hop| !hop.is_lookup()) {
-            hop.order();
-        }
+        self.hops.iter().filter(|hop| !hop.is_lookup()).for_each(|hop| hop.index().prepare());
         self.inner.iter().for_each(Self::group_children);
     }
 

@@ -70,12 +70,17 @@ impl KeyIndex {
     /// All children grouped by parent: one offset per parent row and a last one, and the rows.
     #[inline]
     pub fn grouped(&self) -> (&[u32], &[u32]) {
-        // Grouping uses the thread pool, so it must not run while other threads wait on the cell.
-        let (offsets, rows) = self.children.get().unwrap_or_else(|| {
-            let grouped = self.group();
-            self.children.get_or_init(|| grouped)
-        });
+        let (offsets, rows) = self.children.get_or_init(|| self.group(1));
         (offsets, rows)
+    }
+
+    /// Groups the children now, on the thread pool, rather than on one thread at first use.
+    pub fn prepare(&self) {
+        // A pool's thread that waited on the cell could be the one that its builder waits for.
+        if self.children.get().is_none() {
+            let parts = (self.parents.len() / PART_ROWS).clamp(1, MAX_PARTS);
+            let _ = self.children.set(self.group(parts.min(rayon::current_num_threads())));
+        }
     }
 
     /// The number of child rows whose key is not NULL and matches no parent.
@@ -97,11 +102,11 @@ impl KeyIndex {
         })
     }
 
-    /// A counting sort of the child rows by parent. Each thread takes a range of parents.
+    /// A counting sort of the child rows by parent. Each part is a range of parents, and a
+    /// single part stays on the calling thread.
     #[cold]
-    fn group(&self) -> (Vec<u32>, Vec<u32>) {
-        let parts = (self.parents.len() / PART_ROWS).clamp(1, MAX_PARTS);
-        let size = self.parent_rows.div_ceil(parts.min(rayon::current_num_threads())).max(1);
+    fn group(&self, parts: usize) -> (Vec<u32>, Vec<u32>) {
+        let size = self.parent_rows.div_ceil(parts).max(1);
         let mut offsets = vec![0u32; self.parent_rows + 1];
         // Each parent's entry is in turn its count, its start within its part, and its end.
         let count = |(part, entries): (usize, &mut [u32])| {

@@ -149,14 +149,15 @@ impl Instances {
             probe.extend(rows.iter().map(|&row| (at, row, scale)));
         }
         let extend = |step| {
-            let hop = self.hop(&step)?;
+            let path = from.path.then(step);
+            let route = self.route(&path)?;
+            let hop = &route.hops()[from.path.0.len()];
             let reached = |&(at, row, scale): &(Instance, u32, f64)| {
                 scale * hop.rows(row, at).iter().map(|run| run.len()).sum::<usize>() as f64
             };
             let rows = probe.iter().map(reached).sum::<f64>() / self.len().clamp(1, PROBES) as f64;
-            let path = from.path.then(step);
             Ok(PathInfo {
-                route: self.route(&path)?,
+                route,
                 path,
                 parent: Some(position),
                 rows,

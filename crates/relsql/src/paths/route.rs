@@ -21,7 +21,9 @@ impl Instances {
             )?;
             here = step.to();
         }
-        Ok(Route { hops: path.0.iter().map(|step| self.hop(step)).collect::<Result<_>>()? })
+        let hops = path.0.iter().map(|step| self.hop(step)).collect::<Result<Vec<_>>>()?;
+        hops.iter().filter(|hop| !hop.is_lookup()).for_each(|hop| hop.index().prepare());
+        Ok(Route { hops })
     }
 }
 

@@ -30,6 +30,7 @@ pub(crate) struct Timeline {
 
 impl Timeline {
     pub fn new(index: &KeyIndex, time: &Column) -> Self {
+        index.prepare();
         let (offsets, rows) = index.grouped();
         let stamp = |&row: &u32| {
             let time = time.number(row);
