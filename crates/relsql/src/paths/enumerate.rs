@@ -156,13 +156,7 @@ impl Instances {
                 scale * hop.rows(row, at).iter().map(|run| run.len()).sum::<usize>() as f64
             };
             let rows = probe.iter().map(reached).sum::<f64>() / self.len().clamp(1, PROBES) as f64;
-            Ok(PathInfo {
-                route,
-                path,
-                parent: Some(position),
-                rows,
-                same_as: None,
-            })
+            Ok(PathInfo { route, path, parent: Some(position), rows, same_as: None })
         };
         steps.into_iter().map(extend).collect()
     }
