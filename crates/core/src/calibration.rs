@@ -74,6 +74,7 @@ impl Calibration {
         for mut row in standard.rows_mut() {
             row -= row.sum() / width as f64;
         }
+        tame_outliers(&mut standard);
         let spread = (standard.iter().map(|s| s * s).sum::<f64>() / standard.len() as f64).sqrt();
         let size = centre.fold(f64::MIN_POSITIVE.sqrt(), |size, mean| mean.abs().max(size));
         let spread = if spread > 1e-9 * size { spread } else { size.max(1.0) };
@@ -159,6 +160,19 @@ impl Validate for Calibration {
     fn validate(&self) -> Result<()> {
         let finite = self.temperature.is_normal() && self.bias.iter().all(|bias| bias.is_finite());
         Error::check_model(finite && self.temperature > 0.0, "its calibration is out of range")
+    }
+}
+
+/// Shortens the few rows that are far longer than all the others. One huge bag with the wrong
+/// score would otherwise decide the temperature alone.
+fn tame_outliers(rows: &mut Array2<f64>) {
+    let lengths: Vec<f64> = rows.outer_iter().map(|row| row.dot(&row).sqrt()).collect();
+    let few = lengths.len().isqrt() / 3;
+    let limit = 2.0 * *lengths.clone().select_nth_unstable_by(few, |a, b| b.total_cmp(a)).1;
+    for (mut row, length) in rows.outer_iter_mut().zip(lengths) {
+        if length > limit {
+            row *= limit / length;
+        }
     }
 }
 
@@ -283,6 +297,14 @@ mod tests {
         let backwards = Array2::from_shape_fn((100, 2), |(row, class)| (row * class) as f64);
         let found = probabilities(&backwards, &classes);
         assert!(found.column(1).iter().is_sorted() && (found[[50, 1]] - 0.25).abs() < 0.02);
+    }
+
+    #[test]
+    fn one_wild_score_does_not_flatten_the_rest() {
+        let mut scores =
+            Array2::from_shape_fn((200, 2), |(row, class)| f64::from(row % 2 == class));
+        scores[[0, 1]] = 40.0;
+        assert!(probabilities(&scores, &[0, 1].repeat(100))[[1, 1]] > 0.9);
     }
 
     #[test]

@@ -11,8 +11,11 @@ use crate::model::Output;
 use crate::trainer::{Problem, Trainer, Truth};
 use crate::{Drm, DrmModel};
 
-/// With fewer rows, the held-out loss is too noisy to choose the epochs by.
-const LEAST_TRIAL_ROWS: usize = 500;
+/// A held-out loss counts as better only below this share of the best so far.
+const IMPROVEMENT: f64 = 0.998;
+/// A trial takes at least this many steps. A young network is nearly linear, and its loss can
+/// stand still for a while before it finds how columns act together.
+const LEAST_STEPS: u64 = 1000;
 
 impl Fit<Sparse> for Drm {
     type Model = DrmModel;
@@ -33,7 +36,7 @@ impl Drm {
         let problem =
             Problem { parameters: self, rows: x.rows(), corpus, vocabulary, factor, truth, base };
         let mut epochs = self.epochs_for(x.rows());
-        if self.patience > 0 && x.rows() >= LEAST_TRIAL_ROWS {
+        if self.stops_early(x.rows()) {
             let splits = Calibration::splits(y, self.seed);
             if !splits.is_empty() {
                 let best = trial(&problem, &splits, epochs, context)?;
@@ -106,9 +109,11 @@ fn trial(
             return Err(Error::Diverged);
         }
         let (loss, calibration) = judge(problem, &tested, scores)?;
-        if loss < best.loss {
+        if loss < IMPROVEMENT * best.loss {
             best = Checkpoint { epochs, loss, calibration };
-        } else if epochs - best.epochs >= problem.parameters.patience {
+        } else if epochs - best.epochs >= problem.parameters.patience
+            && trainers.iter().any(|trainer| trainer.steps() >= LEAST_STEPS)
+        {
             break;
         }
         stage.advance(1)?;

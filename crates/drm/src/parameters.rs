@@ -3,6 +3,9 @@
 use propstar_core::{Result, require};
 use serde::{Deserialize, Serialize};
 
+/// With fewer rows, the held-out loss is too noisy to choose the epochs by.
+const LEAST_TRIAL_ROWS: usize = 500;
+
 /// How gradients become steps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -36,7 +39,7 @@ pub struct Drm {
     pub epochs: Option<usize>,
     /// Early stopping: a trial run ends when the loss on held-out rows has not improved for this
     /// many epochs, and the network is then trained on all the rows for the best number. The
-    /// held-out scores also calibrate the probabilities. With 0 there is no trial.
+    /// held-out scores also calibrate the probabilities. With 0, or below 500 rows, there is no trial.
     pub patience: usize,
     /// Seeds every random choice.
     pub seed: u64,
@@ -45,8 +48,8 @@ pub struct Drm {
 impl Default for Drm {
     fn default() -> Self {
         Self {
-            hidden: vec![16],
-            dropout: 0.1,
+            hidden: vec![32],
+            dropout: 0.3,
             optimiser: Optimiser::Adam,
             learning_rate: None,
             epsilon: 1e-3,
@@ -59,16 +62,23 @@ impl Default for Drm {
 }
 
 impl Drm {
+    pub(crate) fn stops_early(&self, rows: usize) -> bool {
+        self.patience > 0 && rows >= LEAST_TRIAL_ROWS
+    }
+
     pub(crate) fn epochs_for(&self, rows: usize) -> usize {
-        self.epochs.unwrap_or((4000 / rows).clamp(20, 60))
+        self.epochs.unwrap_or(match self.stops_early(rows) {
+            true => (200_000 / rows).clamp(10, 50),
+            false => (4000 / rows).clamp(20, 60).min(1 + 1_000_000 / rows),
+        })
     }
 
     pub(crate) fn rate_for(&self, rows: usize) -> f32 {
         let base = match self.optimiser {
-            Optimiser::Adam => 0.02,
-            Optimiser::Sgd => 0.5,
+            Optimiser::Adam => 0.002,
+            Optimiser::Sgd => 0.2,
         };
-        self.learning_rate.unwrap_or(base * (1000.0 / rows as f32).sqrt().min(1.0))
+        self.learning_rate.unwrap_or(base * (10_000.0 / rows as f32).sqrt().min(1.0))
     }
 
     pub(crate) fn check(&self) -> Result<()> {

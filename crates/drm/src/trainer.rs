@@ -83,6 +83,11 @@ impl<'a> Trainer<'a> {
         Self { problem, order: rows, random, steps: 0, table, layers, moments, parts }
     }
 
+    /// The steps taken so far.
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
     /// Visits every row once.
     pub fn epoch(&mut self, context: &Context) -> Result<()> {
         let Self { problem, table, layers, parts, .. } = self;

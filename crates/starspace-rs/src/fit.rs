@@ -29,7 +29,8 @@ impl StarSpace {
         let (vocabulary, to_unit) = Vocabulary::fit(x, self.weighted)?;
         let factor = self.row_length.map_or(1.0, |length| length * to_unit);
         let corpus = Corpus::new(x, &vocabulary, factor, block_size(x.rows()), self.dimension);
-        let splits = if self.calibrate { Calibration::splits(y, self.seed) } else { Vec::new() };
+        let splits =
+            if self.calibrates(x.rows()) { Calibration::splits(y, self.seed) } else { Vec::new() };
         let epochs = self.epochs_for(x.rows());
         let visits = x.rows() + splits.iter().map(|split| split.train.len()).sum::<usize>();
         let stage = context.stage("training StarSpace", (epochs * visits) as u64);

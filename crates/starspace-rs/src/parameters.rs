@@ -76,7 +76,8 @@ pub struct StarSpace {
     /// How the fitted model scores.
     pub prediction: PredictionRule,
     /// Whether to calibrate the probabilities on held-out rows, which takes further fits.
-    /// Without it they are the softmax of the scores.
+    /// Without it they are the softmax of the scores. So they are below 50 rows, if training
+    /// made the scores logits (softmax loss, dot product).
     pub calibrate: bool,
     /// Seeds every random choice.
     pub seed: u64,
@@ -87,7 +88,7 @@ impl Default for StarSpace {
         Self {
             dimension: 16,
             epochs: None,
-            learning_rate: 0.02,
+            learning_rate: 0.07,
             loss: Loss::Softmax,
             similarity: Similarity::Dot,
             length_power: 0.0,
@@ -96,7 +97,7 @@ impl Default for StarSpace {
             max_violators: 10,
             batch_size: 5,
             adagrad: true,
-            adagrad_start: 0.1,
+            adagrad_start: 10.0,
             max_norm: 1.0,
             initial_deviation: 0.25,
             weighted: true,
@@ -126,6 +127,13 @@ impl StarSpace {
             calibrate: false,
             ..Self::default()
         }
+    }
+
+    pub(crate) fn calibrates(&self, rows: usize) -> bool {
+        let gives_logits = (self.loss, self.similarity, self.prediction)
+            == (Loss::Softmax, Similarity::Dot, PredictionRule::Trained);
+        // On very few rows, calibration adds more noise to logits than it takes away.
+        self.calibrate && (rows >= 50 || !gives_logits)
     }
 
     pub(crate) fn epochs_for(&self, examples: usize) -> usize {

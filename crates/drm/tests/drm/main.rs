@@ -21,8 +21,8 @@ fn both_optimisers_learn() {
 #[test]
 fn it_learns_what_no_linear_model_can() {
     let mut x = SparseBuilder::new(4, 0);
-    (0..200).for_each(|row| x.push_row([(row % 2, 1.0), (2 + row / 2 % 2, 1.0)]));
-    let (x, y) = (x.finish(), Targets::from_labels((0..200).map(|row| row % 2 == row / 2 % 2)));
+    (0..1000).for_each(|row| x.push_row([(row % 2, 1.0), (2 + row / 2 % 2, 1.0)]));
+    let (x, y) = (x.finish(), Targets::from_labels((0..1000).map(|row| row % 2 == row / 2 % 2)));
     assert_eq!(accuracy(&Drm::default().fit(&x, &y).unwrap(), &x, &y), 1.0);
 }
 

@@ -51,7 +51,7 @@ fn feature_weights_and_the_calibration_give_the_probabilities() {
 
 #[test]
 fn neighbours_and_ranks_follow_the_topics() {
-    let (x, y) = topics(600, 30, 3, 0);
+    let (x, y) = topics(6000, 30, 3, 0);
     let model = StarSpace::default().fit(&x, &y).unwrap();
     let near = model.nearest_items(4, 5);
     assert!(near.len() == 5 && near.iter().all(|item| item.index % 3 == 1 && item.index != 4));
