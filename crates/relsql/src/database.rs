@@ -6,7 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use propstar_core::{Notice, Suggestion};
 
 use crate::storage::position_by_name;
-use crate::{Column, ColumnType, Error, ForeignKey, KeyIndex, KeyOrigin, Link, Result, Table};
+use crate::{
+    Column, ColumnName, ColumnType, Error, ForeignKey, KeyIndex, KeyOrigin, Link, Result, Table,
+};
 
 /// Tables and their foreign keys. It never changes: clones share the cells and the resolved keys.
 #[derive(Clone, Debug)]
@@ -14,6 +16,7 @@ pub struct Database {
     tables: Arc<[Table]>,
     keys: Vec<ForeignKey>,
     notices: Vec<Notice>,
+    target: Option<ColumnName>,
     indexes: Arc<Mutex<HashMap<Link, Arc<KeyIndex>>>>,
 }
 
@@ -25,7 +28,13 @@ impl Database {
         if let Some(twice) = tables.iter().find(|table| !seen.insert(table.name())) {
             return Err(Error::Duplicate(twice.name().into()));
         }
-        Ok(Self { tables, keys: Vec::new(), notices: Vec::new(), indexes: Arc::default() })
+        Ok(Self {
+            tables,
+            keys: Vec::new(),
+            notices: Vec::new(),
+            target: None,
+            indexes: Arc::default(),
+        })
     }
 
     /// Adds a link written as `child.column -> parent.column` or `child.(a,b) -> parent.(a,b)`.
@@ -74,6 +83,15 @@ impl Database {
     pub fn with_notices(mut self, notices: impl IntoIterator<Item = Notice>) -> Self {
         self.notices.extend(notices);
         self
+    }
+
+    pub(crate) fn with_target(self, target: ColumnName) -> Self {
+        Self { target: Some(target), ..self }
+    }
+
+    /// The column to predict, where the input itself says so, as Prolog examples do.
+    pub fn target(&self) -> Option<&ColumnName> {
+        self.target.as_ref()
     }
 
     /// The tables, in the order of their definition.

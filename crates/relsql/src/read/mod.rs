@@ -7,6 +7,7 @@ mod error;
 pub(crate) mod infer;
 mod open;
 mod options;
+mod prolog;
 mod source;
 mod sql;
 

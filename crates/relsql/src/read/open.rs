@@ -31,6 +31,9 @@ impl OpenOptions {
     /// Reads files and folders into one database. `-` is standard input.
     pub fn open(&self, paths: &[impl AsRef<Path>], context: &Context) -> Result<Database> {
         let paths: Vec<&Path> = paths.iter().map(AsRef::as_ref).collect();
+        if let Some(result) = super::prolog::open(&paths, self, context) {
+            return result;
+        }
         context.install(|| {
             let (mut sql, mut draft, mut name) =
                 (SqlReader::new(self), Draft::default(), String::new());
