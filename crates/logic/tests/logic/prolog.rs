@@ -5,8 +5,8 @@ use std::process::Command;
 use propstar_core::Context;
 use propstar_features::{Clause, Describe, write_prolog};
 use propstar_logic::Logic;
-use propstar_tests::RandomDatabase;
-use relsql::{Cutoff, Instances, Value};
+use propstar_tests::{RandomDatabase, data};
+use relsql::{Cutoff, Database, Instances, Scope, Value};
 
 use crate::{columns, fit, names, task};
 
@@ -61,4 +61,17 @@ fn swi_prolog_agrees_on_generated_databases() {
     }
     let boards = propstar_examples::king_rook_king(100, 1).unwrap();
     assert_swi_prolog_agrees(&params, &task(&boards, "boards.illegal").0);
+}
+
+#[test]
+#[ignore = "needs swipl and PROPSTAR_DATA"]
+fn swi_prolog_agrees_on_trains_and_mutagenesis() {
+    let trains = Database::open(data("tasks/trains/trains.sql")).unwrap();
+    let db = Database::open(data("tasks/mutagenesis_42/mutagenesis_42.sql")).unwrap();
+    let scope = Scope::of_target(&db, "drugs.active").unwrap().ignore(&db, "drugs.act").unwrap();
+    for instances in [task(&trains, "trains.direction").0, Instances::new(&db, scope).unwrap()] {
+        for params in [Logic::default(), Logic::rsd(), Logic::sinus(), Logic::relf()] {
+            assert_swi_prolog_agrees(&params, &instances);
+        }
+    }
 }
