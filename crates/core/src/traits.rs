@@ -3,7 +3,7 @@
 //! Each operation has a `_with` form that takes a [`Context`], and a short form that uses the
 //! default one.
 
-use crate::{Chain, Context, Error, Predictions, Probabilities, Result, Targets};
+use crate::{Chain, Context, Error, Notice, Predictions, Probabilities, Result, Targets};
 
 type Output<M, X> = <M as Transform<X>>::Output;
 
@@ -67,6 +67,11 @@ pub trait Predict<X> {
     /// [`predict_with`](Self::predict_with) in the default context.
     fn predict(&self, x: &X) -> Result<Predictions> {
         self.predict_with(x, &Context::default())
+    }
+
+    /// What fitting had to report, such as what a budget cut.
+    fn fit_notices(&self) -> Vec<Notice> {
+        Vec::new()
     }
 }
 

@@ -113,6 +113,34 @@ impl Column {
         Self::categories(name, cells).relabelled(ColumnType::Text)
     }
 
+    /// A column of the same name and type with other cells. A cell of another type is NULL.
+    pub fn refilled<'a>(&self, cells: impl Iterator<Item = Value<'a>>) -> Self {
+        let name = self.name();
+        let whole = |cell| match cell {
+            Value::Integer(n) | Value::Date(Timestamp(n)) => Some(n),
+            Value::Boolean(b) => Some(b.into()),
+            _ => None,
+        };
+        match self.kind {
+            ColumnType::Integer => Self::integers(name, cells.map(whole)),
+            ColumnType::Boolean => {
+                Self::booleans(name, cells.map(|cell| whole(cell).map(|n| n != 0)))
+            }
+            ColumnType::Date => Self::dates(name, cells.map(|cell| whole(cell).map(Timestamp))),
+            ColumnType::Number => Self::numbers(
+                name,
+                cells.map(|cell| match cell {
+                    Value::Number(x) => Some(x),
+                    _ => whole(cell).map(|n| n as f64),
+                }),
+            ),
+            kind => {
+                let text = |cell| if let Value::Text(text) = cell { Some(text) } else { None };
+                Self::categories(name, cells.map(text)).relabelled(kind)
+            }
+        }
+    }
+
     /// The same cells under another type with the same storage.
     pub(crate) fn relabelled(&self, kind: ColumnType) -> Self {
         Self { kind, ..self.clone() }

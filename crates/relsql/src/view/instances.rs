@@ -56,26 +56,33 @@ impl Instances {
         let key =
             scope.key.iter().map(|name| table.column(name).cloned()).collect::<Result<_>>()?;
         let view = View { db: db.clone(), scope, table, key, timelines: Mutex::default() };
-        let mut instances = Self { view: Arc::new(view), list: Vec::new(), notices: Arc::new([]) };
-        let clock = instances.clock(&instances.scope().table)?;
-        for row in rows {
-            assert!((row as usize) < instances.table().rows(), "row {row} is out of range");
-            let cutoff = clock.as_ref().map_or(f64::INFINITY, |clock| clock.column.number(row));
-            if let Some(clock) = clock.as_ref().filter(|_| cutoff.is_nan()) {
-                return Err(Error::NullCutoff {
-                    column: crate::ColumnName::new(instances.table().name(), clock.column.name()),
-                    key: instances.key(row).join(", "),
-                });
-            }
-            instances.list.push(Instance { row, cutoff });
-        }
-        Ok(instances)
+        Self { view: Arc::new(view), list: Vec::new(), notices: Arc::new([]) }
+            .other_rows(rows, None)
     }
 
-    /// The same rows, all as of one moment, with dates in microseconds.
-    pub fn as_of(mut self, cutoff: f64) -> Self {
-        self.list.iter_mut().for_each(|instance| instance.cutoff = cutoff);
-        self
+    /// Other rows of the same table, with all indexes shared. Each is taken as of `moment`, with
+    /// dates in microseconds, or by default as of its own time.
+    ///
+    /// # Panics
+    /// If a row is out of range.
+    pub fn other_rows(
+        &self,
+        rows: impl IntoIterator<Item = u32>,
+        moment: Option<f64>,
+    ) -> Result<Self> {
+        let clock = self.clock(&self.scope().table)?;
+        let instance = |row: u32| {
+            assert!((row as usize) < self.table().rows(), "row {row} is out of range");
+            let Some(clock) = &clock else { return Ok(Instance { row, cutoff: f64::INFINITY }) };
+            let cutoff = moment.unwrap_or_else(|| clock.column.number(row));
+            if cutoff.is_nan() {
+                let column = crate::ColumnName::new(self.table().name(), clock.column.name());
+                return Err(Error::NullCutoff { column, key: self.key(row).join(", ") });
+            }
+            Ok(Instance { row, cutoff })
+        };
+        let list = rows.into_iter().map(instance).collect::<Result<_>>()?;
+        Ok(Self { view: self.view.clone(), list, notices: self.notices.clone() })
     }
 
     /// Attaches notices about how the instances were chosen.

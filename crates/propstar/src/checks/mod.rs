@@ -1,0 +1,102 @@
+//! The checks that stop a task whose score would be silently too good.
+
+mod future;
+mod giveaway;
+mod probe;
+
+use std::fmt;
+
+use propstar_core::{Context, Dataset};
+use relsql::{Attribute, ColumnName, Instances, PathInfo, PathLimits, Scope};
+
+use crate::{Error, Result, Task};
+
+/// A reason why a task's score would be too good. It displays with its fix.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Hazard {
+    /// A column alone predicts held-out targets almost perfectly.
+    Giveaway {
+        /// The column.
+        column: ColumnName,
+        /// The path that reaches it; empty for the target's own row.
+        path: String,
+    },
+    /// The instances have dates, they reach later ones, and the task says nothing of time.
+    UndeclaredTime {
+        /// The instances' date columns.
+        own: Vec<ColumnName>,
+        /// The columns with later dates.
+        later: Vec<ColumnName>,
+    },
+    /// A visible date lies after an instance's cutoff.
+    FutureDate {
+        /// The column.
+        column: ColumnName,
+        /// The key of such an instance.
+        key: String,
+    },
+}
+
+impl fmt::Display for Hazard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let list = |names: &[ColumnName]| names.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
+        match self {
+            Self::Giveaway { column, path } => {
+                let along = if path.is_empty() { String::new() } else { format!(", reached by `{path}`,") };
+                write!(f, "`{column}`{along} alone predicts the target almost perfectly. List it under `ignore` (--ignore {column}), or under `allow` if it will really be known when predicting")
+            }
+            Self::UndeclaredTime { own, later } => write!(
+                f,
+                "the instances have dates ({}) and reach later ones ({}), so they could see their future. Name each timed table's time column under `time` (--time table.column), or say `time = []` (--no-time) if time does not matter",
+                list(own),
+                list(later)
+            ),
+            Self::FutureDate { column, key } => write!(
+                f,
+                "`{column}` has a date after the cutoff of the instance with key {key}. List it under `time` if it is its table's time, under `ignore`, or under `allow` if it is known in advance"
+            ),
+        }
+    }
+}
+
+/// The most rows that a check reads from one neighbourhood.
+const SAMPLE: usize = 32;
+
+/// The paths to check, and what the task lets pass.
+struct Inspection<'a> {
+    data: &'a Dataset<Instances>,
+    paths: Vec<PathInfo>,
+    /// The `allow` list, held as the ignore list of a scope.
+    allowed: Scope,
+    context: &'a Context,
+}
+
+impl Inspection<'_> {
+    /// The attributes at the end of a path that are not allowed, each with its first column.
+    fn suspects(&self, info: &PathInfo) -> Result<Vec<(ColumnName, Attribute)>> {
+        let table = info.path.end(&self.allowed.table);
+        let attributes = self.data.instances.attributes(info.path.0.last())?.into_iter();
+        let suspect = |a: &Attribute| !a.columns().iter().any(|(column, _)| self.allowed.is_ignored(table, column));
+        Ok(attributes.filter(suspect).map(|a| (ColumnName::new(table, a.columns()[0].0), a)).collect())
+    }
+}
+
+/// Fails with every hazard found.
+pub(crate) fn run(task: &Task, data: &Dataset<Instances>, context: &Context) -> Result<()> {
+    let (instances, db) = (&data.instances, data.instances.database());
+    let mut limits = PathLimits::default();
+    // The checks sample, so they can afford every path that a model's budget might admit.
+    (limits.max_paths, limits.rows_per_instance) = (2 * limits.max_paths, 2 * limits.max_paths * SAMPLE);
+    let allowed = task.allow.iter().try_fold(Scope::of_table(db, &instances.scope().table)?, |scope, name| scope.ignore(db, name))?;
+    let mut paths = instances.paths(&limits, Some(SAMPLE), context)?.paths;
+    paths.retain(|info| info.same_as.is_none());
+    let inspection = Inspection { data, paths, allowed, context };
+
+    let mut hazards = giveaway::find(&inspection)?;
+    match &task.time {
+        None => hazards.extend(future::undeclared(&inspection)?),
+        Some(_) => hazards.extend(future::beyond_cutoffs(&inspection)?),
+    }
+    if hazards.is_empty() { Ok(()) } else { Err(Error::Unsafe(hazards)) }
+}

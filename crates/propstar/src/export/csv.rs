@@ -1,0 +1,115 @@
+//! CSV whose text stays text in a spreadsheet.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::ops::Range;
+
+use rayon::prelude::*;
+use relsql::{Instances, Value};
+
+/// The cells formatted by one thread at a time.
+const BLOCK_CELLS: usize = 1 << 17;
+
+/// Writes `rows` rows of about `width` cells, formatting blocks of them in parallel.
+pub(super) fn write_rows(
+    out: &mut dyn Write,
+    (rows, width): (usize, usize),
+    format: impl Fn(Range<usize>) -> io::Result<Vec<u8>> + Sync,
+) -> io::Result<()> {
+    let size = (BLOCK_CELLS / width.max(1)).max(1);
+    let starts: Vec<usize> = (0..rows).step_by(size).collect();
+    for wave in starts.chunks(4 * rayon::current_num_threads()) {
+        let blocks: Vec<_> = wave.par_iter().map(|&start| format(start..rows.min(start + size))).collect();
+        blocks.into_iter().try_for_each(|block| out.write_all(&block?))?;
+    }
+    Ok(())
+}
+
+/// The names of the key columns; `row` for a table that has none.
+pub(super) fn key_names(instances: &Instances) -> Vec<&str> {
+    let names: Vec<&str> = instances.key_columns().iter().map(|column| column.name()).collect();
+    if names.is_empty() { vec!["row"] } else { names }
+}
+
+/// The key of the instance at `position`.
+pub(super) fn key_cells(instances: &Instances, position: usize) -> impl Iterator<Item = Value<'_>> {
+    let (row, columns) = (instances.list()[position].row, instances.key_columns());
+    let number = columns.is_empty().then_some(Value::Integer(i64::from(row) + 1));
+    columns.iter().map(move |column| column.value(row)).chain(number)
+}
+
+/// A number at the precision that it was computed in.
+#[derive(Clone, Copy)]
+pub(super) enum Cell {
+    Single(f32),
+    Double(f64),
+}
+
+impl Cell {
+    pub fn value(self) -> f64 {
+        match self {
+            Self::Single(x) => x.into(),
+            Self::Double(x) => x,
+        }
+    }
+
+    /// Appends the shortest text that reads back as the number, or `missing` for NaN.
+    pub fn push_to(self, text: &mut Vec<u8>, missing: &str) {
+        let mut buffer = zmij::Buffer::new();
+        let digits = match self {
+            _ if self.value() == 0.0 => "0",
+            _ if self.value().is_nan() => missing,
+            Self::Single(x) => buffer.format(x),
+            Self::Double(x) => buffer.format(x),
+        };
+        text.extend_from_slice(digits.strip_suffix(".0").unwrap_or(digits).as_bytes());
+    }
+}
+
+/// CSV lines in memory.
+pub(super) struct Lines {
+    writer: ::csv::Writer<Vec<u8>>,
+    raw: bool,
+    scratch: Vec<u8>,
+}
+
+impl Lines {
+    pub fn new(raw: bool) -> Self {
+        Self { writer: ::csv::Writer::from_writer(Vec::new()), raw, scratch: Vec::new() }
+    }
+
+    /// Unless the lines are raw, text that a spreadsheet would run gets a leading `'`.
+    pub fn texts(&mut self, texts: impl IntoIterator<Item = impl Display>) -> io::Result<()> {
+        for text in texts {
+            let mut text = text.to_string();
+            let runs = text.starts_with(['\t', '\r', '\n']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+            if runs && !self.raw && !text.parse::<f64>().is_ok_and(f64::is_finite) {
+                text.insert(0, '\'');
+            }
+            self.writer.write_field(text)?;
+        }
+        Ok(())
+    }
+
+    /// Ends the line with these numbers. NaN is an empty cell.
+    pub fn end_line(&mut self, numbers: impl IntoIterator<Item = Cell>) -> io::Result<()> {
+        for number in numbers {
+            self.scratch.clear();
+            number.push_to(&mut self.scratch, "");
+            self.writer.write_field(&self.scratch)?;
+        }
+        Ok(self.writer.write_record(None::<&[u8]>)?)
+    }
+
+    pub fn finish(self) -> io::Result<Vec<u8>> {
+        self.writer.into_inner().map_err(::csv::IntoInnerError::into_error)
+    }
+}
+
+/// Writes the header: the key columns, then `names`.
+pub(super) fn write_header(out: &mut dyn Write, instances: &Instances, names: &[String], raw: bool) -> io::Result<()> {
+    let mut header = Lines::new(raw);
+    header.texts(key_names(instances).into_iter().chain(names.iter().map(String::as_str)))?;
+    header.end_line([])?;
+    out.write_all(&header.finish()?)
+}

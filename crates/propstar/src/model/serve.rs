@@ -1,0 +1,107 @@
+//! Using a model on another database.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use propstar_core::{Context, Predictions, Transform};
+use relsql::{Database, Instances, OpenOptions};
+
+use super::moment::instances_at;
+use crate::pipeline::BoundFamily;
+use crate::{Error, Model, Result};
+
+/// Which instances to predict. By default, every row of the target table.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Selection {
+    /// Only the rows with these keys. The parts of a composite key are joined by commas, and a
+    /// table with no key goes by row number, from 1.
+    pub keys: Vec<String>,
+    /// Only the rows whose target is NULL.
+    pub unlabelled: bool,
+    /// One instance for each entity, as of this date or number.
+    ///
+    /// If no other table points at the target table, its rows are questions about a parent, and
+    /// the entities are that parent's rows. Otherwise they are the target table's own rows.
+    pub at: Option<String>,
+}
+
+/// A [`Model`] bound to one database, with its keys resolved. Scoring a row then takes time in
+/// that row's neighbourhood only.
+#[derive(Debug)]
+pub struct Scorer<'a> {
+    model: &'a Model,
+    /// No instances, but their database and indexes.
+    view: Instances,
+    families: Vec<BoundFamily<'a>>,
+    rows: RowsByKey,
+    context: Context,
+}
+
+#[derive(Debug)]
+struct RowsByKey(HashMap<String, u32>);
+
+impl RowsByKey {
+    fn new(view: &Instances, rows: impl Iterator<Item = u32>) -> Self {
+        Self(rows.map(|row| (view.key(row).join(","), row)).collect())
+    }
+
+    fn find(&self, key: &str, view: &Instances) -> Result<u32> {
+        let fault = || format!("`{key}` is not the key of any instance of `{}`", view.table().name());
+        self.0.get(key).copied().ok_or_else(|| Error::setting("key", fault()))
+    }
+}
+
+impl Model {
+    /// Reads a database with the types of training, and discovers no keys: the model has its own.
+    pub fn open(&self, paths: &[impl AsRef<Path>], options: &OpenOptions, context: &Context) -> Result<Database> {
+        let mut options = options.clone();
+        options.types.extend(self.columns().iter().map(|(name, kind)| (name.to_string(), *kind)));
+        options.discover_keys = false;
+        Ok(options.open(paths, context)?)
+    }
+
+    /// The selected instances of `db`, in row order. The database needs only the
+    /// [`columns`](Self::columns) that the model uses.
+    pub fn instances(&self, db: &Database, selection: &Selection) -> Result<Instances> {
+        let db = self.contract.conform(db)?;
+        let (view, mut rows, moment): (_, Vec<u32>, _) = match &selection.at {
+            Some(text) => {
+                let all = instances_at(&self.contract, &db, text)?;
+                let (rows, moment) = (all.list().iter().map(|at| at.row).collect(), all.list().first().map(|at| at.cutoff));
+                (all, rows, moment)
+            }
+            None => {
+                let view = Instances::of_rows(&db, self.scope().clone(), [])?;
+                let rows = (0..view.table().rows() as u32).collect();
+                (view, rows, None)
+            }
+        };
+        if !selection.keys.is_empty() {
+            let by_key = RowsByKey::new(&view, rows.iter().copied());
+            let mut wanted = selection.keys.iter().map(|key| by_key.find(key, &view)).collect::<Result<Vec<_>>>()?;
+            wanted.sort_unstable();
+            rows.retain(|row| wanted.binary_search(row).is_ok());
+        }
+        let target = self.scope().target.as_ref().and_then(|name| view.table().column(name).ok());
+        rows.retain(|&row| !selection.unlabelled || target.is_none_or(|target| target.is_null(row)));
+        Ok(view.other_rows(rows, moment)?)
+    }
+
+    /// Binds the model to `db`, for scoring rows one at a time.
+    pub fn bind(&self, db: &Database) -> Result<Scorer<'_>> {
+        let view = Instances::of_rows(&self.contract.conform(db)?, self.scope().clone(), [])?;
+        let families = self.families.iter().map(|family| family.bind(&view)).collect::<Result<_, _>>()?;
+        let rows = RowsByKey::new(&view, 0..view.table().rows() as u32);
+        Ok(Scorer { model: self, view, families, rows, context: Context::default() })
+    }
+}
+
+impl Scorer<'_> {
+    /// Predicts the row with this key, written as for [`Selection::keys`].
+    pub fn score(&self, key: &str) -> Result<Predictions> {
+        let instance = self.view.other_rows([self.rows.find(key, &self.view)?], None)?;
+        let matrices = self.families.iter().map(|family| family.transform_with(&instance, &self.context));
+        self.model.predict_features(&matrices.collect::<Result<Vec<_>, _>>()?, &self.context)
+    }
+}
