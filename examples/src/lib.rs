@@ -6,4 +6,9 @@ mod trains;
 
 pub use chess::king_rook_king;
 pub use shop::{shop, shop_with_churn};
+mod topics;
+mod trains;
+
+pub use chess::king_rook_king;
+pub use topics::topic_bags;
 pub use trains::trains;

@@ -69,7 +69,9 @@ pub enum Error {
     #[error("not a usable model file: {0}")]
     ModelFile(String),
     /// Instances were made under other rules of time, or of another table, than the model's.
-    #[error("these instances differ from the model's in their table or their rules of time; make them with `Model::instances`")]
+    #[error(
+        "these instances differ from the model's in their table or their rules of time; make them with `Model::instances`"
+    )]
     OtherScope,
 }
 
@@ -82,7 +84,11 @@ impl Error {
         move |source| Self::File { path: path.into(), source }
     }
 
-    pub(crate) fn unknown(what: &'static str, name: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+    pub(crate) fn unknown(
+        what: &'static str,
+        name: &str,
+        known: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Self {
         Self::Unknown { what, name: name.into(), suggestion: Suggestion::nearest(name, known) }
     }
 }
@@ -92,7 +98,10 @@ impl From<propstar_core::Error> for Error {
     fn from(error: propstar_core::Error) -> Self {
         let propstar_core::Error::Stage(inner) = error else { return Self::Run(error) };
         inner.downcast::<Self>().map(|own| *own).unwrap_or_else(|inner| {
-            inner.downcast().map_or_else(|other| Self::Run(propstar_core::Error::Stage(other)), |data| Self::Data(*data))
+            inner.downcast().map_or_else(
+                |other| Self::Run(propstar_core::Error::Stage(other)),
+                |data| Self::Data(*data),
+            )
         })
     }
 }

@@ -31,17 +31,20 @@ pub use error::{Error, Result};
 pub use export::{FeatureTable, Format, PredictionTable, SchemaReport};
 pub use model::{Member, Model, Scorer, Selection};
 pub use pipeline::{
-    Adapter, FeatureModel, Features, Learner, LearnerModel, Matrix, Method, Pipeline, PropDrm, PropStar, Settings,
+    Adapter, FeatureModel, Features, Learner, LearnerModel, Matrix, Method, Pipeline, PropDrm,
+    PropStar, Settings,
 };
 pub use propstar_core::{
-    Context, Dataset, Fit, Folds, Notice, Predict, PredictProbabilities, Predictions, Progress, Rows, Targets, Transform,
+    Context, Dataset, Fit, Folds, Notice, Predict, PredictProbabilities, Predictions, Progress,
+    Rows, Targets, Transform,
 };
 pub use propstar_eval::{Evaluation, Metric, cross_validate, cross_validate_with};
 pub use relsql::{Database, Instances};
 pub use task::{Delay, Kind, SplitRule, Task};
 pub use {
     drm, propstar_core as base, propstar_eval as eval, propstar_features as features,
-    propstar_learners as learners, propstar_logic as logic, relaggs, relsql, starspace_rs as starspace, wordification,
+    propstar_learners as learners, propstar_logic as logic, relaggs, relsql,
+    starspace_rs as starspace, wordification,
 };
 
 /// The names that most programs need.
@@ -49,7 +52,8 @@ pub mod prelude {
     pub use propstar_features::Describe;
 
     pub use crate::{
-        Context, Database, Fit, Folds, Method, Metric, Model, Pipeline, Predict, PredictProbabilities,
-        PropDrm, PropStar, Rows, Selection, Settings, Task, Transform, cross_validate,
+        Context, Database, Fit, Folds, Method, Metric, Model, Pipeline, Predict,
+        PredictProbabilities, PropDrm, PropStar, Rows, Selection, Settings, Task, Transform,
+        cross_validate,
     };
 }

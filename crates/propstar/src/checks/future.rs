@@ -17,19 +17,37 @@ impl Inspection<'_> {
         let open = |column: &&Column| {
             let (table, name) = (table.name(), column.name());
             column.kind() == ColumnType::Date
-                && !(scope.is_ignored(table, name) || scope.is_target(table, name) || self.allowed.is_ignored(table, name))
+                && !(scope.is_ignored(table, name)
+                    || scope.is_target(table, name)
+                    || self.allowed.is_ignored(table, name))
         };
-        Ok(table.columns().iter().filter(open).map(|c| (ColumnName::new(table.name(), c.name()), c)).collect())
+        Ok(table
+            .columns()
+            .iter()
+            .filter(open)
+            .map(|c| (ColumnName::new(table.name(), c.name()), c))
+            .collect())
     }
 
     /// An instance that reaches a date in `column` after its `moment`.
-    fn sees_later(&self, info: &PathInfo, column: &Column, moment: impl Fn(Instance) -> f64) -> Option<Instance> {
-        let latest = (0..column.len() as u32).map(|row| column.number(row)).fold(f64::MIN, f64::max);
+    fn sees_later(
+        &self,
+        info: &PathInfo,
+        column: &Column,
+        moment: impl Fn(Instance) -> f64,
+    ) -> Option<Instance> {
+        let latest =
+            (0..column.len() as u32).map(|row| column.number(row)).fold(f64::MIN, f64::max);
         let mut walker = Walker::default();
         let count = ROWS / (info.rows as usize).clamp(1, CAP);
         self.data.instances.spread(count).find(|&at| {
             let moment = moment(at);
-            latest > moment && walker.sample(&info.route, at, CAP, 0).0.iter().any(|&row| column.number(row) > moment)
+            latest > moment
+                && walker
+                    .sample(&info.route, at, CAP, 0)
+                    .0
+                    .iter()
+                    .any(|&row| column.number(row) > moment)
         })
     }
 }
@@ -39,10 +57,12 @@ pub(super) fn undeclared(inspection: &Inspection<'_>) -> Result<Option<Hazard>> 
     let instances = &inspection.data.instances;
     // Ignoring the instances' own date hides the column, not their future.
     let is_date = |column: &&Column| {
-        column.kind() == ColumnType::Date && !inspection.allowed.is_ignored(instances.table().name(), column.name())
+        column.kind() == ColumnType::Date
+            && !inspection.allowed.is_ignored(instances.table().name(), column.name())
     };
     let own: Vec<&Column> = instances.table().columns().iter().filter(is_date).collect();
-    let earliest = |at: Instance| own.iter().map(|column| column.number(at.row)).fold(f64::INFINITY, f64::min);
+    let earliest =
+        |at: Instance| own.iter().map(|column| column.number(at.row)).fold(f64::INFINITY, f64::min);
     let mut later = Vec::new();
     for info in inspection.paths.iter().skip(1).filter(|_| !own.is_empty()) {
         inspection.context.check()?;
@@ -52,7 +72,8 @@ pub(super) fn undeclared(inspection: &Inspection<'_>) -> Result<Option<Hazard>> 
             }
         }
     }
-    let own = own.iter().map(|column| ColumnName::new(instances.table().name(), column.name())).collect();
+    let own =
+        own.iter().map(|column| ColumnName::new(instances.table().name(), column.name())).collect();
     Ok((!later.is_empty()).then_some(Hazard::UndeclaredTime { own, later }))
 }
 
@@ -68,7 +89,10 @@ pub(super) fn beyond_cutoffs(inspection: &Inspection<'_>) -> Result<Vec<Hazard>>
             }
             if let Some(at) = inspection.sees_later(info, column, |at| at.cutoff) {
                 found.push(name.clone());
-                hazards.push(Hazard::FutureDate { column: name, key: instances.key(at.row).join(", ") });
+                hazards.push(Hazard::FutureDate {
+                    column: name,
+                    key: instances.key(at.row).join(", "),
+                });
             }
         }
     }

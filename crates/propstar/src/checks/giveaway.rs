@@ -45,7 +45,8 @@ impl Reach {
     fn new(inspection: &Inspection<'_>, info: &PathInfo, probe: &Probe) -> Self {
         let instances = inspection.data.instances.select_rows(probe.rows());
         let mut walker = Walker::default();
-        let mut reach = |at: Instance| walker.sample(&info.route, at, SAMPLE, at.row.into()).0.to_vec();
+        let mut reach =
+            |at: Instance| walker.sample(&info.route, at, SAMPLE, at.row.into()).0.to_vec();
         Self(instances.list().iter().map(|&at| (at, reach(at))).collect())
     }
 
@@ -68,14 +69,22 @@ impl Reach {
         for (at, rows) in &self.0 {
             let numbers = rows.iter().map(|&row| reader.number(row, *at)).filter(|x| !x.is_nan());
             let start = (f64::NAN, f64::NAN, 0.0, 0.0);
-            let (low, high, sum, count) = numbers.fold(start, |s, x| (s.0.min(x), s.1.max(x), s.2 + x, s.3 + 1.0));
-            summaries.iter_mut().zip([low, high, sum / count]).for_each(|(list, value)| list.push(value));
+            let (low, high, sum, count) =
+                numbers.fold(start, |s, x| (s.0.min(x), s.1.max(x), s.2 + x, s.3 + 1.0));
+            summaries
+                .iter_mut()
+                .zip([low, high, sum / count])
+                .for_each(|(list, value)| list.push(value));
         }
         summaries
     }
 }
 
-fn along(inspection: &Inspection<'_>, info: &PathInfo, [few, many]: &[Probe; 2]) -> Result<Vec<ColumnName>> {
+fn along(
+    inspection: &Inspection<'_>,
+    info: &PathInfo,
+    [few, many]: &[Probe; 2],
+) -> Result<Vec<ColumnName>> {
     let single = info.path.order() == 0;
     let (near, mut wide) = (Reach::new(inspection, info, few), None);
     let mut found = Vec::new();
@@ -86,9 +95,16 @@ fn along(inspection: &Inspection<'_>, info: &PathInfo, [few, many]: &[Probe; 2])
         }
         let reader = inspection.data.instances.reader(&name.table, &attribute)?;
         let ordered = attribute.kind().is_ordered();
-        let by_order = || near.numbers(&reader).iter().take(if single { 1 } else { 3 }).any(|x| few.order_tells(x));
+        let by_order = || {
+            near.numbers(&reader)
+                .iter()
+                .take(if single { 1 } else { 3 })
+                .any(|x| few.order_tells(x))
+        };
         let mut by_value = || match single && !ordered && many.rows().len() > few.rows().len() {
-            true => many.values_tell(&wide.get_or_insert_with(|| Reach::new(inspection, info, many)).values(&reader)),
+            true => many.values_tell(
+                &wide.get_or_insert_with(|| Reach::new(inspection, info, many)).values(&reader),
+            ),
             false => few.values_tell(&near.values(&reader)),
         };
         if (ordered && by_order()) || by_value() {

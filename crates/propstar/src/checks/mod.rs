@@ -40,11 +40,17 @@ pub enum Hazard {
 
 impl fmt::Display for Hazard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let list = |names: &[ColumnName]| names.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
+        let list = |names: &[ColumnName]| {
+            names.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+        };
         match self {
             Self::Giveaway { column, path } => {
-                let along = if path.is_empty() { String::new() } else { format!(", reached by `{path}`,") };
-                write!(f, "`{column}`{along} alone predicts the target almost perfectly. List it under `ignore` (--ignore {column}), or under `allow` if it will really be known when predicting")
+                let along =
+                    if path.is_empty() { String::new() } else { format!(", reached by `{path}`,") };
+                write!(
+                    f,
+                    "`{column}`{along} alone predicts the target almost perfectly. List it under `ignore` (--ignore {column}), or under `allow` if it will really be known when predicting"
+                )
             }
             Self::UndeclaredTime { own, later } => write!(
                 f,
@@ -77,8 +83,13 @@ impl Inspection<'_> {
     fn suspects(&self, info: &PathInfo) -> Result<Vec<(ColumnName, Attribute)>> {
         let table = info.path.end(&self.allowed.table);
         let attributes = self.data.instances.attributes(info.path.0.last())?.into_iter();
-        let suspect = |a: &Attribute| !a.columns().iter().any(|(column, _)| self.allowed.is_ignored(table, column));
-        Ok(attributes.filter(suspect).map(|a| (ColumnName::new(table, a.columns()[0].0), a)).collect())
+        let suspect = |a: &Attribute| {
+            !a.columns().iter().any(|(column, _)| self.allowed.is_ignored(table, column))
+        };
+        Ok(attributes
+            .filter(suspect)
+            .map(|a| (ColumnName::new(table, a.columns()[0].0), a))
+            .collect())
     }
 }
 
@@ -87,8 +98,14 @@ pub(crate) fn run(task: &Task, data: &Dataset<Instances>, context: &Context) -> 
     let (instances, db) = (&data.instances, data.instances.database());
     let mut limits = PathLimits::default();
     // The checks sample, so they can afford every path that a model's budget might admit.
-    (limits.max_paths, limits.rows_per_instance) = (2 * limits.max_paths, 2 * limits.max_paths * SAMPLE);
-    let allowed = task.allow.iter().try_fold(Scope::of_table(db, &instances.scope().table)?, |scope, name| scope.ignore(db, name))?;
+    (limits.max_paths, limits.rows_per_instance) =
+        (2 * limits.max_paths, 2 * limits.max_paths * SAMPLE);
+    let allowed = task
+        .allow
+        .iter()
+        .try_fold(Scope::of_table(db, &instances.scope().table)?, |scope, name| {
+            scope.ignore(db, name)
+        })?;
     let mut paths = instances.paths(&limits, Some(SAMPLE), context)?.paths;
     paths.retain(|info| info.same_as.is_none());
     let inspection = Inspection { data, paths, allowed, context };

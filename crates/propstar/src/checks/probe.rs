@@ -39,7 +39,8 @@ impl Probe {
                 let keep = |&row: &usize| {
                     let class = classes.ids()[row] as usize;
                     seen[class] += 1;
-                    seen[class] % if all.len() <= size { 1 } else { counts[class].div_ceil(share) } == 0
+                    seen[class] % if all.len() <= size { 1 } else { counts[class].div_ceil(share) }
+                        == 0
                 };
                 (0..all.len()).filter(keep).collect()
             }
@@ -47,20 +48,30 @@ impl Probe {
         };
         let sample = all.select_rows(&rows).without_absent_classes();
         let (targets, boundaries) = match sample.outcome() {
-            Outcome::Classes(classes) => (classes.ids().iter().map(|&id| id.into()).collect(), classes.names().len() - 1),
+            Outcome::Classes(classes) => {
+                (classes.ids().iter().map(|&id| id.into()).collect(), classes.names().len() - 1)
+            }
             Outcome::Numbers(numbers) => (numbers.clone(), 0),
         };
-        let mut probe = Self { rows, targets, classes: sample.classes().is_some(), folds: Vec::new(), allowed: 0.0 };
+        let mut probe = Self {
+            rows,
+            targets,
+            classes: sample.classes().is_some(),
+            folds: Vec::new(),
+            allowed: 0.0,
+        };
         let mut constant_error = 0.0;
         for Split { train, test } in Folds::inner(&sample, FOLDS, 0) {
-            let constant = probe.consensus(&mut train.iter().map(|&row| probe.targets[row]).collect::<Vec<_>>());
+            let constant = probe
+                .consensus(&mut train.iter().map(|&row| probe.targets[row]).collect::<Vec<_>>());
             constant_error += test.iter().map(|&row| probe.error(constant, row)).sum::<f64>();
             let mut trained = vec![false; sample.len()];
             train.into_iter().for_each(|row| trained[row] = true);
             probe.folds.push((trained, test, constant));
         }
         let forgiven = TOLERANCE * constant_error + BOUNDARY_ERRORS * boundaries as f64;
-        let telling = if probe.classes { constant_error >= MIN_MISTAKES } else { constant_error > 0.0 };
+        let telling =
+            if probe.classes { constant_error >= MIN_MISTAKES } else { constant_error > 0.0 };
         probe.allowed = if telling { forgiven.min(MAX_TOLERANCE * constant_error) } else { -1.0 };
         probe
     }
@@ -71,7 +82,11 @@ impl Probe {
     }
 
     fn error(&self, guess: f64, row: usize) -> f64 {
-        if self.classes { f64::from(guess != self.targets[row]) } else { (guess - self.targets[row]).abs() }
+        if self.classes {
+            f64::from(guess != self.targets[row])
+        } else {
+            (guess - self.targets[row]).abs()
+        }
     }
 
     /// The commonest class, or the median number, of some targets.
@@ -85,7 +100,8 @@ impl Probe {
 
     /// Adds up `error_of(fold)` over the folds, and gives up as soon as it is too much.
     fn almost_perfect(&self, error_of: impl FnMut(&(Vec<bool>, Vec<usize>, f64)) -> f64) -> bool {
-        let within = |total: f64, error: f64| Some(total + error).filter(|&total| total <= self.allowed);
+        let within =
+            |total: f64, error: f64| Some(total + error).filter(|&total| total <= self.allowed);
         self.allowed >= 0.0 && self.folds.iter().map(error_of).try_fold(0.0, within).is_some()
     }
 
@@ -104,14 +120,21 @@ impl Probe {
                 votes.extend(rows().map(|row| self.targets[row]));
                 if !votes.is_empty() {
                     let guess = self.consensus(&mut votes);
-                    let doubt = (rows().map(|row| self.error(guess, row)).sum::<f64>() + 0.5) / (votes.len() + 1) as f64;
+                    let doubt = (rows().map(|row| self.error(guess, row)).sum::<f64>() + 0.5)
+                        / (votes.len() + 1) as f64;
                     meaning.insert(run[0].1, (doubt, guess));
                 }
             }
             let error = |&row: &usize| {
                 let own = &values[values.partition_point(|value| (value.0 as usize) < row)..];
-                let known = own.iter().take_while(|value| value.0 as usize == row).filter_map(|value| meaning.get(&value.1));
-                self.error(known.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(*constant, |best| best.1), row)
+                let known = own
+                    .iter()
+                    .take_while(|value| value.0 as usize == row)
+                    .filter_map(|value| meaning.get(&value.1));
+                self.error(
+                    known.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(*constant, |best| best.1),
+                    row,
+                )
             };
             test.iter().map(error).sum()
         })
@@ -131,7 +154,8 @@ impl Probe {
                 votes.extend(run.iter().map(|&row| self.targets[row]));
                 (number(run[0]), self.consensus(&mut votes))
             };
-            let points: Vec<(f64, f64)> = known.chunk_by(|&a, &b| number(a) == number(b)).map(point).collect();
+            let points: Vec<(f64, f64)> =
+                known.chunk_by(|&a, &b| number(a) == number(b)).map(point).collect();
             let error = |&row: &usize| {
                 let x = number(row);
                 let after = points.partition_point(|point| point.0 < x);
@@ -150,7 +174,9 @@ impl Probe {
     /// two ends when `x` is beyond them, as it is when the column grows with time.
     fn line(&self, points: &[(f64, f64)], after: usize, x: f64) -> Option<f64> {
         let inside = (1..points.len()).contains(&after);
-        let (low, high) = if inside { (points[after - 1], points[after]) } else { (points[0], *points.last()?) };
-        Some(low.1 + (high.1 - low.1) * (x - low.0) / (high.0 - low.0)).filter(|guess| !self.classes && guess.is_finite())
+        let (low, high) =
+            if inside { (points[after - 1], points[after]) } else { (points[0], *points.last()?) };
+        Some(low.1 + (high.1 - low.1) * (x - low.0) / (high.0 - low.0))
+            .filter(|guess| !self.classes && guess.is_finite())
     }
 }

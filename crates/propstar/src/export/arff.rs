@@ -27,14 +27,24 @@ pub(super) fn write(table: &FeatureTable, out: &mut dyn Write) -> io::Result<()>
     writeln!(out, "@relation {}\n", quoted(instances.table().name()))?;
     for (part, name) in key_names(instances).into_iter().enumerate() {
         let numeric = instances.key_columns().get(part).is_none_or(|key| key.kind().is_number());
-        writeln!(out, "@attribute {} {}", quoted(name), if numeric { "numeric" } else { "string" })?;
+        writeln!(
+            out,
+            "@attribute {} {}",
+            quoted(name),
+            if numeric { "numeric" } else { "string" }
+        )?;
     }
     for name in &table.names {
         writeln!(out, "@attribute {} numeric", quoted(name))?;
     }
     if let Some(target) = target {
-        let listed = |classes: &Vec<String>| classes.iter().map(|class| quoted(class)).collect::<Vec<_>>().join(",");
-        let kind = table.classes.as_ref().map_or("numeric".into(), |classes| format!("{{{}}}", listed(classes)));
+        let listed = |classes: &Vec<String>| {
+            classes.iter().map(|class| quoted(class)).collect::<Vec<_>>().join(",")
+        };
+        let kind = table
+            .classes
+            .as_ref()
+            .map_or("numeric".into(), |classes| format!("{{{}}}", listed(classes)));
         writeln!(out, "@attribute {} {kind}", quoted(target.name()))?;
     }
     writeln!(out, "\n@data")?;
@@ -46,7 +56,11 @@ pub(super) fn write(table: &FeatureTable, out: &mut dyn Write) -> io::Result<()>
     write_rows(out, (instances.len(), table.names.len() + 1), |rows| {
         let mut text = Vec::new();
         for row in rows {
-            write!(text, "{}", key_cells(instances, row).map(key).collect::<Vec<String>>().join(","))?;
+            write!(
+                text,
+                "{}",
+                key_cells(instances, row).map(key).collect::<Vec<String>>().join(",")
+            )?;
             for cell in table.cells(row) {
                 text.push(b',');
                 cell.push_to(&mut text, "?");
@@ -56,7 +70,9 @@ pub(super) fn write(table: &FeatureTable, out: &mut dyn Write) -> io::Result<()>
                 let label = target.value(row).to_string();
                 match &table.classes {
                     _ if target.is_null(row) => write!(text, ",?")?,
-                    Some(classes) if classes.contains(&label) => write!(text, ",{}", quoted(&label))?,
+                    Some(classes) if classes.contains(&label) => {
+                        write!(text, ",{}", quoted(&label))?
+                    }
                     Some(_) => write!(text, ",?")?,
                     None => write!(text, ",{}", target.number(row))?,
                 }

@@ -19,7 +19,8 @@ pub(super) fn write_rows(
     let size = (BLOCK_CELLS / width.max(1)).max(1);
     let starts: Vec<usize> = (0..rows).step_by(size).collect();
     for wave in starts.chunks(4 * rayon::current_num_threads()) {
-        let blocks: Vec<_> = wave.par_iter().map(|&start| format(start..rows.min(start + size))).collect();
+        let blocks: Vec<_> =
+            wave.par_iter().map(|&start| format(start..rows.min(start + size))).collect();
         blocks.into_iter().try_for_each(|block| out.write_all(&block?))?;
     }
     Ok(())
@@ -82,7 +83,8 @@ impl Lines {
     pub fn texts(&mut self, texts: impl IntoIterator<Item = impl Display>) -> io::Result<()> {
         for text in texts {
             let mut text = text.to_string();
-            let runs = text.starts_with(['\t', '\r', '\n']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+            let runs = text.starts_with(['\t', '\r', '\n'])
+                || text.trim_start().starts_with(['=', '+', '-', '@']);
             if runs && !self.raw && !text.parse::<f64>().is_ok_and(f64::is_finite) {
                 text.insert(0, '\'');
             }
@@ -107,7 +109,12 @@ impl Lines {
 }
 
 /// Writes the header: the key columns, then `names`.
-pub(super) fn write_header(out: &mut dyn Write, instances: &Instances, names: &[String], raw: bool) -> io::Result<()> {
+pub(super) fn write_header(
+    out: &mut dyn Write,
+    instances: &Instances,
+    names: &[String],
+    raw: bool,
+) -> io::Result<()> {
     let mut header = Lines::new(raw);
     header.texts(key_names(instances).into_iter().chain(names.iter().map(String::as_str)))?;
     header.end_line([])?;

@@ -39,7 +39,10 @@ impl Format {
             "arff" => Ok(Self::Arff),
             #[cfg(feature = "parquet")]
             "parquet" => Ok(Self::Parquet),
-            other => Err(Error::setting("output", format!("must end in .csv, .libsvm, .arff or .parquet, not .{other}"))),
+            other => Err(Error::setting(
+                "output",
+                format!("must end in .csv, .libsvm, .arff or .parquet, not .{other}"),
+            )),
         }
     }
 }
@@ -75,8 +78,14 @@ impl FeatureTable {
         Ok(Self::new(instances, model.families(), matrices, model.classes().map(<[_]>::to_vec)))
     }
 
-    fn new(instances: Instances, families: &[FeatureModel], matrices: Vec<Matrix>, classes: Option<Vec<String>>) -> Self {
-        let notices = families.iter().flat_map(|family| family.columns().notices().to_vec()).collect();
+    fn new(
+        instances: Instances,
+        families: &[FeatureModel],
+        matrices: Vec<Matrix>,
+        classes: Option<Vec<String>>,
+    ) -> Self {
+        let notices =
+            families.iter().flat_map(|family| family.columns().notices().to_vec()).collect();
         Self { instances, names: FeatureModel::unique_names(families), matrices, classes, notices }
     }
 
@@ -113,7 +122,8 @@ impl FeatureTable {
 
     /// Writes the table to a file, whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>, format: Format) -> Result<()> {
-        write_whole(path.as_ref(), |out| self.write(out, format)).map_err(Error::file(path.as_ref()))
+        write_whole(path.as_ref(), |out| self.write(out, format))
+            .map_err(Error::file(path.as_ref()))
     }
 
     /// The target column, if the database has it.
@@ -129,9 +139,13 @@ impl FeatureTable {
                 Matrix::Sparse(matrix) => {
                     let range = matrix.indptr().outer_inds_sz(row);
                     let entries = matrix.indices()[range.clone()].iter().zip(&matrix.data()[range]);
-                    cells.extend(entries.map(|(&column, &x)| (start + column as usize, Cell::Single(x))));
+                    cells.extend(
+                        entries.map(|(&column, &x)| (start + column as usize, Cell::Single(x))),
+                    );
                 }
-                Matrix::Dense(matrix) => cells.extend((start..).zip(matrix.row(row).iter().map(|&x| Cell::Double(x)))),
+                Matrix::Dense(matrix) => {
+                    cells.extend((start..).zip(matrix.row(row).iter().map(|&x| Cell::Double(x))))
+                }
             }
             start += matrix.width();
         }
@@ -142,7 +156,9 @@ impl FeatureTable {
     /// Every cell of `row`.
     pub(super) fn cells(&self, row: usize) -> impl Iterator<Item = Cell> {
         let mut entries = self.entries(row).into_iter().peekable();
-        (0..self.names.len()).map(move |column| entries.next_if(|entry| entry.0 == column).map_or(Cell::Single(0.0), |entry| entry.1))
+        (0..self.names.len()).map(move |column| {
+            entries.next_if(|entry| entry.0 == column).map_or(Cell::Single(0.0), |entry| entry.1)
+        })
     }
 
     fn write_csv(&self, out: &mut dyn Write, raw: bool) -> io::Result<()> {

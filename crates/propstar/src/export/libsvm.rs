@@ -8,8 +8,10 @@ use super::csv::{Cell, write_rows};
 
 pub(super) fn write(table: &FeatureTable, out: &mut dyn Write) -> io::Result<()> {
     let names = table.classes.iter().flatten();
-    let as_numbers: Option<Vec<f64>> = names.clone().map(|name| name.parse().ok().filter(|x: &f64| x.is_finite())).collect();
-    let numbers = as_numbers.unwrap_or_else(|| (0..names.clone().count()).map(|position| position as f64).collect());
+    let as_numbers: Option<Vec<f64>> =
+        names.clone().map(|name| name.parse().ok().filter(|x: &f64| x.is_finite())).collect();
+    let numbers = as_numbers
+        .unwrap_or_else(|| (0..names.clone().count()).map(|position| position as f64).collect());
     let numbers: HashMap<&String, f64> = names.zip(numbers).collect();
     let label = |position: usize| {
         let row = table.instances.list()[position].row;

@@ -27,7 +27,8 @@ impl PredictionTable {
     pub fn write_csv(&self, out: &mut dyn Write, raw: bool) -> io::Result<()> {
         let mut names = vec!["prediction".to_owned()];
         if let Predictions::Classes(probabilities) = &self.predictions {
-            names.extend(probabilities.classes().iter().map(|class| format!("probability_{class}")));
+            names
+                .extend(probabilities.classes().iter().map(|class| format!("probability_{class}")));
         }
         write_header(out, &self.instances, &names, raw)?;
         let outputs = self.predictions.outputs();
@@ -46,6 +47,7 @@ impl PredictionTable {
 
     /// Writes that CSV to a file, whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>, raw: bool) -> Result<()> {
-        write_whole(path.as_ref(), |out| self.write_csv(out, raw)).map_err(Error::file(path.as_ref()))
+        write_whole(path.as_ref(), |out| self.write_csv(out, raw))
+            .map_err(Error::file(path.as_ref()))
     }
 }

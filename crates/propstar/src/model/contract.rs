@@ -31,22 +31,37 @@ impl Contract {
 
     /// Fails with all the columns that `db` lacks.
     fn check_columns(&self, db: &Database) -> Result<()> {
-        let absent = |name: &&ColumnName| db.table(&name.table).and_then(|table| table.column(&name.column)).is_err();
-        let missing: Vec<String> = self.columns.iter().map(|(name, _)| name).filter(absent).map(|name| format!("`{name}`")).collect();
+        let absent = |name: &&ColumnName| {
+            db.table(&name.table).and_then(|table| table.column(&name.column)).is_err()
+        };
+        let missing: Vec<String> = self
+            .columns
+            .iter()
+            .map(|(name, _)| name)
+            .filter(absent)
+            .map(|name| format!("`{name}`"))
+            .collect();
         if missing.is_empty() { Ok(()) } else { Err(relsql::Error::MissingColumns(missing).into()) }
     }
 
     /// `db` with the types of training.
     pub fn conform(&self, db: &Database) -> Result<Database> {
         self.check_columns(db)?;
-        Ok(self.columns.iter().try_fold(db.clone(), |db, (name, kind)| db.with_type(&name.to_string(), *kind))?)
+        Ok(self
+            .columns
+            .iter()
+            .try_fold(db.clone(), |db, (name, kind)| db.with_type(&name.to_string(), *kind))?)
     }
 
     /// Fails unless the instances see what the training instances saw.
     pub fn admit(&self, instances: &Instances) -> Result<()> {
         let (ours, theirs) = (&self.scope, instances.scope());
-        let same_time = ours.time.len() == theirs.time.len() && ours.time.iter().all(|name| theirs.time.contains(name));
-        if !(same_time && (&ours.table, ours.cutoff, ours.label_delay) == (&theirs.table, theirs.cutoff, theirs.label_delay)) {
+        let same_time = ours.time.len() == theirs.time.len()
+            && ours.time.iter().all(|name| theirs.time.contains(name));
+        if !(same_time
+            && (&ours.table, ours.cutoff, ours.label_delay)
+                == (&theirs.table, theirs.cutoff, theirs.label_delay))
+        {
             return Err(Error::OtherScope);
         }
         self.check_columns(instances.database())
@@ -62,11 +77,14 @@ fn entity(instances: &Instances) -> Option<Link> {
     if links().any(|link| link.parent == scope.table) {
         return None;
     }
-    let timeless = |link: &&Link| !link.columns.iter().any(|column| column == time || scope.is_target(&link.table, column));
-    let counted = links().filter(|link| link.table == scope.table).filter(timeless).filter_map(|link| {
-        let index = db.index(link).ok()?;
-        let parents = instances.list().iter().map(|at| index.parents()[at.row as usize]);
-        Some((parents.filter(|&parent| parent != NO_ROW).collect::<HashSet<_>>().len(), link))
-    });
+    let timeless = |link: &&Link| {
+        !link.columns.iter().any(|column| column == time || scope.is_target(&link.table, column))
+    };
+    let counted =
+        links().filter(|link| link.table == scope.table).filter(timeless).filter_map(|link| {
+            let index = db.index(link).ok()?;
+            let parents = instances.list().iter().map(|at| index.parents()[at.row as usize]);
+            Some((parents.filter(|&parent| parent != NO_ROW).collect::<HashSet<_>>().len(), link))
+        });
     counted.max().map(|(_, link)| link.clone())
 }

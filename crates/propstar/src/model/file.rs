@@ -30,11 +30,15 @@ impl Model {
         let Some(rest) = bytes.strip_prefix(MAGIC) else {
             return refuse("it does not start as one that `fit` writes");
         };
-        let header = rest.split_first_chunk().and_then(|(version, rest)| Some((version, rest.split_first_chunk()?)));
+        let header = rest
+            .split_first_chunk()
+            .and_then(|(version, rest)| Some((version, rest.split_first_chunk()?)));
         let Some((&version, (&checksum, body))) = header else { return refuse("it is cut short") };
         let version = u32::from_le_bytes(version);
         if version != VERSION {
-            return refuse(format!("it has format version {version}, and this release reads version {VERSION}; upgrade propstar"));
+            return refuse(format!(
+                "it has format version {version}, and this release reads version {VERSION}; upgrade propstar"
+            ));
         }
         if u64::from_le_bytes(checksum) != xxh3_64(body) {
             return refuse("its checksum is wrong, so it was cut short or altered");
@@ -62,7 +66,8 @@ impl Model {
             if bytes == MAGIC {
                 file.read_to_end(&mut bytes)?;
             }
-            Self::from_bytes(&bytes).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
+            Self::from_bytes(&bytes)
+                .map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
         };
         read().map_err(Error::file(path))
     }

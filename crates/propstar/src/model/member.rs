@@ -16,7 +16,14 @@ pub struct Member {
 }
 
 impl Member {
-    pub(crate) fn fit(name: String, family: usize, learner: &Learner, x: &Matrix, y: &Targets, context: &Context) -> Result<Self> {
+    pub(crate) fn fit(
+        name: String,
+        family: usize,
+        learner: &Learner,
+        x: &Matrix,
+        y: &Targets,
+        context: &Context,
+    ) -> Result<Self> {
         let adapter = learner.adapter(x, y, context)?;
         let learner = learner.fit_adapted(&*adapter.apply(x, context)?, y, context)?;
         Ok(Self { name, share: 1.0, family, adapter, learner })

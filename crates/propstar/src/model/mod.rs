@@ -12,7 +12,9 @@ use std::sync::Arc;
 use contract::Contract;
 pub use member::Member;
 use propstar_core::ndarray::{Array2, Axis};
-use propstar_core::{Context, Notice, Predict, Predictions, Probabilities, Rows, Targets, Transform, Validate};
+use propstar_core::{
+    Context, Notice, Predict, Predictions, Probabilities, Rows, Targets, Transform, Validate,
+};
 use relsql::{ColumnName, ColumnType, Database, Instances, Scope};
 use serde::{Deserialize, Serialize};
 pub use serve::{Scorer, Selection};
@@ -36,7 +38,12 @@ pub struct Model {
 }
 
 impl Model {
-    pub(crate) fn new(instances: &Instances, targets: &Targets, families: Vec<FeatureModel>, members: Vec<Member>) -> Result<Self> {
+    pub(crate) fn new(
+        instances: &Instances,
+        targets: &Targets,
+        families: Vec<FeatureModel>,
+        members: Vec<Member>,
+    ) -> Result<Self> {
         let classes = targets.classes().map(|classes| classes.names().clone());
         Ok(Self { contract: Contract::new(instances, &families)?, classes, families, members })
     }
@@ -89,7 +96,10 @@ impl Model {
         let mut sum = self.blank(matrices.first().map_or(0, Rows::row_count));
         for member in &self.members {
             let predictions = member.predict_with(&matrices[member.family()], context)?;
-            propstar_core::Error::check_model(predictions.outputs().dim() == sum.dim(), "a member has other classes")?;
+            propstar_core::Error::check_model(
+                predictions.outputs().dim() == sum.dim(),
+                "a member has other classes",
+            )?;
             sum.scaled_add(member.share(), &predictions.outputs());
         }
         Ok(self.wrap(sum))
@@ -108,8 +118,13 @@ impl Model {
 }
 
 impl Predict<Instances> for Model {
-    fn predict_with(&self, instances: &Instances, context: &Context) -> propstar_core::Result<Predictions> {
-        let width: usize = self.families.iter().map(|family| family.columns().width().min(4096)).sum();
+    fn predict_with(
+        &self,
+        instances: &Instances,
+        context: &Context,
+    ) -> propstar_core::Result<Predictions> {
+        let width: usize =
+            self.families.iter().map(|family| family.columns().width().min(4096)).sum();
         let size = (BATCH_CELLS / width.max(16)).max(1);
         if instances.len() <= size {
             return Ok(self.predict_features(&self.features(instances, context)?, context)?);
@@ -140,7 +155,10 @@ impl Validate for Model {
     fn validate(&self) -> propstar_core::Result<()> {
         let check = propstar_core::Error::check_model;
         check(self.classes().is_none_or(|classes| !classes.is_empty()), "there are no classes")?;
-        check(self.members.iter().all(|member| member.family() < self.families.len()), "a member has no features")?;
+        check(
+            self.members.iter().all(|member| member.family() < self.families.len()),
+            "a member has no features",
+        )?;
         let total: f64 = self.members.iter().map(Member::share).sum();
         check((total - 1.0).abs() < 1e-6, "the members' shares do not add up to 1")?;
         self.families.iter().try_for_each(Validate::validate)?;

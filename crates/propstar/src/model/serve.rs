@@ -47,14 +47,20 @@ impl RowsByKey {
     }
 
     fn find(&self, key: &str, view: &Instances) -> Result<u32> {
-        let fault = || format!("`{key}` is not the key of any instance of `{}`", view.table().name());
+        let fault =
+            || format!("`{key}` is not the key of any instance of `{}`", view.table().name());
         self.0.get(key).copied().ok_or_else(|| Error::setting("key", fault()))
     }
 }
 
 impl Model {
     /// Reads a database with the types of training, and discovers no keys: the model has its own.
-    pub fn open(&self, paths: &[impl AsRef<Path>], options: &OpenOptions, context: &Context) -> Result<Database> {
+    pub fn open(
+        &self,
+        paths: &[impl AsRef<Path>],
+        options: &OpenOptions,
+        context: &Context,
+    ) -> Result<Database> {
         let mut options = options.clone();
         options.types.extend(self.columns().iter().map(|(name, kind)| (name.to_string(), *kind)));
         options.discover_keys = false;
@@ -68,7 +74,10 @@ impl Model {
         let (view, mut rows, moment): (_, Vec<u32>, _) = match &selection.at {
             Some(text) => {
                 let all = instances_at(&self.contract, &db, text)?;
-                let (rows, moment) = (all.list().iter().map(|at| at.row).collect(), all.list().first().map(|at| at.cutoff));
+                let (rows, moment) = (
+                    all.list().iter().map(|at| at.row).collect(),
+                    all.list().first().map(|at| at.cutoff),
+                );
                 (all, rows, moment)
             }
             None => {
@@ -79,19 +88,26 @@ impl Model {
         };
         if !selection.keys.is_empty() {
             let by_key = RowsByKey::new(&view, rows.iter().copied());
-            let mut wanted = selection.keys.iter().map(|key| by_key.find(key, &view)).collect::<Result<Vec<_>>>()?;
+            let mut wanted = selection
+                .keys
+                .iter()
+                .map(|key| by_key.find(key, &view))
+                .collect::<Result<Vec<_>>>()?;
             wanted.sort_unstable();
             rows.retain(|row| wanted.binary_search(row).is_ok());
         }
         let target = self.scope().target.as_ref().and_then(|name| view.table().column(name).ok());
-        rows.retain(|&row| !selection.unlabelled || target.is_none_or(|target| target.is_null(row)));
+        rows.retain(|&row| {
+            !selection.unlabelled || target.is_none_or(|target| target.is_null(row))
+        });
         Ok(view.other_rows(rows, moment)?)
     }
 
     /// Binds the model to `db`, for scoring rows one at a time.
     pub fn bind(&self, db: &Database) -> Result<Scorer<'_>> {
         let view = Instances::of_rows(&self.contract.conform(db)?, self.scope().clone(), [])?;
-        let families = self.families.iter().map(|family| family.bind(&view)).collect::<Result<_, _>>()?;
+        let families =
+            self.families.iter().map(|family| family.bind(&view)).collect::<Result<_, _>>()?;
         let rows = RowsByKey::new(&view, 0..view.table().rows() as u32);
         Ok(Scorer { model: self, view, families, rows, context: Context::default() })
     }
@@ -101,7 +117,8 @@ impl Scorer<'_> {
     /// Predicts the row with this key, written as for [`Selection::keys`].
     pub fn score(&self, key: &str) -> Result<Predictions> {
         let instance = self.view.other_rows([self.rows.find(key, &self.view)?], None)?;
-        let matrices = self.families.iter().map(|family| family.transform_with(&instance, &self.context));
+        let matrices =
+            self.families.iter().map(|family| family.transform_with(&instance, &self.context));
         self.model.predict_features(&matrices.collect::<Result<Vec<_>, _>>()?, &self.context)
     }
 }

@@ -49,7 +49,7 @@ impl Rows for Matrix {
 
 /// Declares the families: each one's name, parameters, model, bound model and kind of matrix.
 macro_rules! families {
-    ($(#[$doc:meta] $name:literal $variant:ident($params:ty, $model:ty, $bound:ident) => $matrix:ident,)*) => {
+    ($(#[$doc:meta] $name:literal $variant:ident($params:ty, $model:ty, $bound:ty) => $matrix:ident,)*) => {
         /// The parameters of a feature family.
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         #[serde(rename_all = "snake_case")]
@@ -69,7 +69,7 @@ macro_rules! families {
         /// A fitted family, bound to one database.
         #[derive(Debug)]
         pub(crate) enum BoundFamily<'a> {
-            $($variant($bound<'a>),)*
+            $($variant($bound),)*
         }
 
         $(impl From<$params> for Features {
@@ -152,11 +152,11 @@ macro_rules! families {
 
 families! {
     /// Bags of words.
-    "words" Words(Wordification, Words, BoundWords) => Sparse,
+    "words" Words(Wordification, Words, BoundWords<'a>) => Sparse,
     /// Aggregates.
     "aggregates" Aggregates(Relaggs, Aggregates, BoundAggregates) => Dense,
     /// First-order features.
-    "logic" Logic(Logic, Clauses, BoundClauses) => Sparse,
+    "logic" Logic(Logic, Clauses, BoundClauses<'a>) => Sparse,
 }
 
 impl Transform<Instances> for FeatureModel {
@@ -172,8 +172,14 @@ impl FeatureModel {
     /// has too, even in another letter case, gets ` (2)`, ` (3)` and so on.
     pub fn unique_names(families: &[Self]) -> Vec<String> {
         let mut uses = HashMap::new();
-        let names = families.iter().flat_map(|family| (0..family.columns().width()).map(|i| family.columns().name(i)));
-        let unique = |name: String| match *uses.entry(name.to_lowercase()).and_modify(|count| *count += 1).or_insert(1) {
+        let names = families
+            .iter()
+            .flat_map(|family| (0..family.columns().width()).map(|i| family.columns().name(i)));
+        let unique = |name: String| match *uses
+            .entry(name.to_lowercase())
+            .and_modify(|count| *count += 1)
+            .or_insert(1)
+        {
             1 => name,
             count => format!("{name} ({count})"),
         };

@@ -3,9 +3,12 @@
 use std::borrow::Cow;
 
 use drm::{Drm, DrmModel};
-use propstar_core::{Context, Fit, Predict, Predictions, Result, Sparse, Targets, Transform, Validate};
+use propstar_core::{
+    Context, Fit, Predict, Predictions, Result, Sparse, Targets, Transform, Validate,
+};
 use propstar_learners::{
-    Boost, Discretize, DiscretizeModel, Forest, Linear, LinearModel, Standardize, StandardizeModel, Tree, TreeModel,
+    Boost, Discretize, DiscretizeModel, Forest, Linear, LinearModel, Standardize, StandardizeModel,
+    Tree, TreeModel,
 };
 use serde::{Deserialize, Serialize};
 use starspace_rs::{StarSpace, StarSpaceModel};
@@ -122,7 +125,9 @@ pub enum Adapter {
 fn sparse(x: &Matrix) -> Result<&Sparse> {
     match x {
         Matrix::Sparse(x) => Ok(x),
-        Matrix::Dense(_) => Err(propstar_core::Error::Damaged("a learner of sparse rows has dense features")),
+        Matrix::Dense(_) => {
+            Err(propstar_core::Error::Damaged("a learner of sparse rows has dense features"))
+        }
     }
 }
 
@@ -130,7 +135,9 @@ impl Learner {
     /// Refuses targets that the learner cannot learn, before any feature is built.
     pub(crate) fn check(&self, y: &Targets) -> Result<()> {
         match (self, y.classes()) {
-            (Self::StarSpace(_), None) => Err(propstar_core::Error::ClassesOnly { model: "PropStar (StarSpace)" }),
+            (Self::StarSpace(_), None) => {
+                Err(propstar_core::Error::ClassesOnly { model: "PropStar (StarSpace)" })
+            }
             _ => Ok(()),
         }
     }
@@ -138,8 +145,12 @@ impl Learner {
     /// Fits what this learner needs between `x` and itself.
     pub(crate) fn adapter(&self, x: &Matrix, y: &Targets, context: &Context) -> Result<Adapter> {
         Ok(match (self, x) {
-            (Self::StarSpace(_), Matrix::Dense(x)) => Adapter::Discretize(Discretize::default().fit_with(x, y, context)?),
-            (Self::Drm(_), Matrix::Dense(x)) => Adapter::Standardize(Standardize::default().fit_with(x, y, context)?),
+            (Self::StarSpace(_), Matrix::Dense(x)) => {
+                Adapter::Discretize(Discretize::default().fit_with(x, y, context)?)
+            }
+            (Self::Drm(_), Matrix::Dense(x)) => {
+                Adapter::Standardize(Standardize::default().fit_with(x, y, context)?)
+            }
             _ => Adapter::None,
         })
     }

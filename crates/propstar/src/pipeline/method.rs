@@ -48,7 +48,12 @@ impl Method {
 impl Fit<Instances> for Method {
     type Model = Model;
 
-    fn fit_with(&self, x: &Instances, y: &Targets, context: &Context) -> propstar_core::Result<Model> {
+    fn fit_with(
+        &self,
+        x: &Instances,
+        y: &Targets,
+        context: &Context,
+    ) -> propstar_core::Result<Model> {
         match self {
             Self::Pipeline(pipeline) => pipeline.fit_with(x, y, context),
         }

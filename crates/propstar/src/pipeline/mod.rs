@@ -6,8 +6,8 @@ mod method;
 mod set;
 
 use drm::Drm;
-pub use features::{FeatureModel, Features, Matrix};
 pub(crate) use features::BoundFamily;
+pub use features::{FeatureModel, Features, Matrix};
 pub use learner::{Adapter, Learner, LearnerModel};
 pub use method::Method;
 use propstar_core::{Context, Fit, Result, Rows, Targets};
@@ -38,10 +38,14 @@ impl Pipeline {
 
 /// What a model may be fitted on: everything outside a fixed test set, with no trace of classes
 /// that have no instance.
-pub(crate) fn training_part(instances: &Instances, targets: &Targets) -> Result<(Instances, Targets)> {
+pub(crate) fn training_part(
+    instances: &Instances,
+    targets: &Targets,
+) -> Result<(Instances, Targets)> {
     propstar_core::Error::check_shape("targets (one per row)", instances.len(), targets.len())?;
     let test = targets.test_set();
-    let rows: Vec<usize> = (0..targets.len()).filter(|&row| test.is_none_or(|test| !test[row])).collect();
+    let rows: Vec<usize> =
+        (0..targets.len()).filter(|&row| test.is_none_or(|test| !test[row])).collect();
     let targets = targets.select_rows(&rows).without_absent_classes();
     targets.check_trainable(rows.len())?;
     Ok((instances.select_rows(&rows), targets))
@@ -50,7 +54,12 @@ pub(crate) fn training_part(instances: &Instances, targets: &Targets) -> Result<
 impl Fit<Instances> for Pipeline {
     type Model = Model;
 
-    fn fit_with(&self, instances: &Instances, targets: &Targets, context: &Context) -> Result<Model> {
+    fn fit_with(
+        &self,
+        instances: &Instances,
+        targets: &Targets,
+        context: &Context,
+    ) -> Result<Model> {
         let (instances, targets) = training_part(instances, targets)?;
         self.learner.check(&targets)?;
         let (features, matrix) = self.features.fit_transform(&instances, &targets, context)?;

@@ -19,19 +19,25 @@ pub trait Settings: Serialize + DeserializeOwned {
 
     /// Sets one parameter. `value` is JSON, a bare word, or a list with commas and no brackets.
     fn set(&self, name: &str, value: &str) -> Result<Self> {
-        let parse = |text: &str| serde_json::from_str(text).unwrap_or_else(|_| Value::from(text.trim()));
+        let parse =
+            |text: &str| serde_json::from_str(text).unwrap_or_else(|_| Value::from(text.trim()));
         let attempt = |value: Value| {
             let mut tree = tree(self);
             *find(&mut tree, &name.trim().replace('-', "_"))? = value;
-            serde_json::from_value(tree).map_err(|fault| Error::setting(name, format!("cannot take that value: {fault}")))
+            serde_json::from_value(tree)
+                .map_err(|fault| Error::setting(name, format!("cannot take that value: {fault}")))
         };
-        attempt(parse(value)).or_else(|error| attempt(value.split(',').map(parse).collect()).map_err(|_| error))
+        attempt(parse(value))
+            .or_else(|error| attempt(value.split(',').map(parse).collect()).map_err(|_| error))
     }
 
     /// Sets the seed of every stage.
     fn seeded(&self, seed: u64) -> Result<Self> {
         let mut tree = tree(self);
-        leaves(&mut tree).into_iter().filter(|(name, _)| ends_with(name, "seed")).for_each(|(_, value)| *value = seed.into());
+        leaves(&mut tree)
+            .into_iter()
+            .filter(|(name, _)| ends_with(name, "seed"))
+            .for_each(|(_, value)| *value = seed.into());
         serde_json::from_value(tree).map_err(|fault| Error::setting("seed", fault.to_string()))
     }
 }
@@ -66,13 +72,17 @@ fn ends_with(full: &str, name: &str) -> bool {
 }
 
 fn find<'a>(tree: &'a mut Value, name: &str) -> Result<&'a mut Value> {
-    let (mut found, others): (Vec<_>, Vec<_>) = leaves(tree).into_iter().partition(|(full, _)| ends_with(full, name));
+    let (mut found, others): (Vec<_>, Vec<_>) =
+        leaves(tree).into_iter().partition(|(full, _)| ends_with(full, name));
     if found.iter().any(|(full, _)| full == name) {
         found.retain(|(full, _)| full == name);
     }
     if found.len() > 1 {
         let names: Vec<String> = found.into_iter().map(|(full, _)| format!("`{full}`")).collect();
-        return Err(Error::setting(name, format!("could be {}; write one of those", names.join(" or "))));
+        return Err(Error::setting(
+            name,
+            format!("could be {}; write one of those", names.join(" or ")),
+        ));
     }
     let known = others.iter().flat_map(|(full, _)| [full.rsplit('.').next().unwrap_or(full), full]);
     found.pop().map(|(_, leaf)| leaf).ok_or_else(|| Error::unknown("parameter", name, known))

@@ -23,14 +23,20 @@ impl Task {
     /// Reads the task's database.
     pub fn open(&self, context: &Context) -> Result<Database> {
         if self.database.is_empty() {
-            return Err(Error::setting("database", "is missing: name the dump, file or folder to read"));
+            return Err(Error::setting(
+                "database",
+                "is missing: name the dump, file or folder to read",
+            ));
         }
         Ok(self.open_options().open(&self.database, context)?)
     }
 
     /// `db` with the task's types and keys.
     pub fn apply(&self, db: &Database) -> Result<Database> {
-        let db = self.types.iter().try_fold(db.clone(), |db, (column, &kind)| db.with_type(column, kind))?;
+        let db = self
+            .types
+            .iter()
+            .try_fold(db.clone(), |db, (column, &kind)| db.with_type(column, kind))?;
         let db = self.unlink.iter().try_fold(db, |db, link| db.unlink(link))?;
         Ok(self.links.iter().try_fold(db, |db, link| db.link(link))?)
     }
@@ -48,7 +54,10 @@ impl Task {
     pub fn bind_with(&self, db: &Database, context: &Context) -> Result<Dataset<Instances>> {
         context.install(|| {
             if self.target.is_empty() {
-                return Err(Error::setting("target", "is missing: name the column to predict, as `table.column`"));
+                return Err(Error::setting(
+                    "target",
+                    "is missing: name the column to predict, as `table.column`",
+                ));
             }
             let db = self.apply(db)?;
             let (table, target) = db.column(&self.target)?;
@@ -58,7 +67,11 @@ impl Task {
 
             let mut notices = instances.key_notices();
             if target.null_count() > 0 {
-                let message = format!("{} row(s) have no `{}`; they are not trained on, and can be predicted", target.null_count(), self.target);
+                let message = format!(
+                    "{} row(s) have no `{}`; they are not trained on, and can be predicted",
+                    target.null_count(),
+                    self.target
+                );
                 notices.push(Notice::new(NoticeKind::Skipped, message));
             }
             let data = Dataset { instances: instances.with_notices(notices), targets };
@@ -68,7 +81,8 @@ impl Task {
     }
 
     fn scope(&self, db: &Database) -> Result<Scope> {
-        let mut scope = Scope::of_target(db, &self.target)?.with_time(db, self.time.as_deref().unwrap_or_default())?;
+        let mut scope = Scope::of_target(db, &self.target)?
+            .with_time(db, self.time.as_deref().unwrap_or_default())?;
         let split_column = match &self.split {
             Some(SplitRule::Column(column)) => Some(column),
             _ => None,

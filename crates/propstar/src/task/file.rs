@@ -22,15 +22,17 @@ impl Task {
         let path = path.as_ref();
         let read = || {
             let mut text = String::new();
-            let mut decoder = DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(path)?.take(MAX_SIZE + 1));
+            let mut decoder = DecodeReaderBytesBuilder::new()
+                .strip_bom(true)
+                .build(File::open(path)?.take(MAX_SIZE + 1));
             if decoder.read_to_string(&mut text)? as u64 > MAX_SIZE {
                 return Err(std::io::Error::other("a task file may be at most 16 MiB"));
             }
             Ok(text)
         };
         let text = read().map_err(Error::file(path))?;
-        let mut task: Self =
-            toml::from_str(&text).map_err(|source| Error::TaskFile { path: path.into(), source: Box::new(source) })?;
+        let mut task: Self = toml::from_str(&text)
+            .map_err(|source| Error::TaskFile { path: path.into(), source: Box::new(source) })?;
         let folder = path.parent().unwrap_or(Path::new(""));
         for database in task.database.iter_mut().filter(|database| *database != Path::new("-")) {
             *database = folder.join(&*database);
@@ -40,7 +42,9 @@ impl Task {
 }
 
 /// A list, or its only member.
-pub(super) fn one_or_many<'de, D: Deserializer<'de>, T: DeserializeOwned>(from: D) -> Result<Vec<T>, D::Error> {
+pub(super) fn one_or_many<'de, D: Deserializer<'de>, T: DeserializeOwned>(
+    from: D,
+) -> Result<Vec<T>, D::Error> {
     let list = match Value::deserialize(from)? {
         list @ Value::Array(_) => list,
         one => Value::Array(vec![one]),
@@ -53,11 +57,17 @@ pub(super) fn some_of<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<S
 }
 
 /// Types by `"table.column"`, or by the unquoted `table.column` that TOML reads as a nested table.
-pub(super) fn types<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<String, ColumnType>, D::Error> {
+pub(super) fn types<'de, D: Deserializer<'de>>(
+    from: D,
+) -> Result<BTreeMap<String, ColumnType>, D::Error> {
     let flatten = |(name, value)| match value {
-        Value::Table(columns) => columns.into_iter().map(|(column, kind)| (format!("{name}.{column}"), kind)).collect(),
+        Value::Table(columns) => {
+            columns.into_iter().map(|(column, kind)| (format!("{name}.{column}"), kind)).collect()
+        }
         kind => vec![(name, kind)],
     };
-    let typed = |(name, kind): (String, Value)| Ok((name, kind.try_into().map_err(|error| D::Error::custom(error.message()))?));
+    let typed = |(name, kind): (String, Value)| {
+        Ok((name, kind.try_into().map_err(|error| D::Error::custom(error.message()))?))
+    };
     toml::Table::deserialize(from)?.into_iter().flat_map(flatten).map(typed).collect()
 }

@@ -43,7 +43,12 @@ impl FromStr for SplitRule {
             ("time", "") => Ok(Self::Time),
             ("group", column) if !column.is_empty() => Ok(Self::Group(column.into())),
             ("column", column) if !column.is_empty() => Ok(Self::Column(column.into())),
-            _ => Err(Error::setting("split", format!("must be `stratified`, `time`, `group:table.column` or `column:table.column`, not `{text}`"))),
+            _ => Err(Error::setting(
+                "split",
+                format!(
+                    "must be `stratified`, `time`, `group:table.column` or `column:table.column`, not `{text}`"
+                ),
+            )),
         }
     }
 }
@@ -72,9 +77,14 @@ impl Delay {
             Self::Number(x) | Self::Days(x) if !(x >= 0.0 && x.is_finite()) => {
                 Err(Error::setting("label_delay", "must be zero or more"))
             }
-            Self::Number(days) | Self::Days(days) if dated => Ok((days * Timestamp::DAY as f64).round()),
+            Self::Number(days) | Self::Days(days) if dated => {
+                Ok((days * Timestamp::DAY as f64).round())
+            }
             Self::Number(units) => Ok(units),
-            Self::Days(_) => Err(Error::setting("label_delay", "must be a plain number, as the time columns are")),
+            Self::Days(_) => Err(Error::setting(
+                "label_delay",
+                "must be a plain number, as the time columns are",
+            )),
         }
     }
 }
@@ -85,7 +95,10 @@ impl FromStr for Delay {
     fn from_str(text: &str) -> Result<Self> {
         let days = || text.parse::<Span>()?.total((Unit::Day, SpanRelativeTo::days_are_24_hours()));
         text.parse().map(Self::Number).or_else(|_| days().map(Self::Days)).map_err(|_| {
-            Error::setting("label_delay", format!("must be a number, or weeks, days or hours as in `30d`, not `{text}`"))
+            Error::setting(
+                "label_delay",
+                format!("must be a number, or weeks, days or hours as in `30d`, not `{text}`"),
+            )
         })
     }
 }

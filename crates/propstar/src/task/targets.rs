@@ -12,24 +12,50 @@ const MAX_NUMBERED_CLASSES: usize = 20;
 const MAX_CLASSES: usize = 10_000;
 
 impl Task {
-    pub(super) fn targets(&self, instances: &Instances, column: &Column, context: &Context) -> Result<Targets> {
+    pub(super) fn targets(
+        &self,
+        instances: &Instances,
+        column: &Column,
+        context: &Context,
+    ) -> Result<Targets> {
         let targets = self.values(instances, column)?;
         let scope = instances.scope();
         let timed = !scope.time.is_empty();
         let times: Vec<f64> = instances.list().iter().map(|at| at.cutoff).collect();
         let delay = scope.label_delay.unwrap_or(0.0);
-        let not_forward = || Error::setting("label_delay", "needs a split that runs forward: `time`, or a column whose test rows come last");
-        let split = self.split.clone().unwrap_or(if timed { SplitRule::Time } else { SplitRule::Stratified });
+        let not_forward = || {
+            Error::setting(
+                "label_delay",
+                "needs a split that runs forward: `time`, or a column whose test rows come last",
+            )
+        };
+        let split = self.split.clone().unwrap_or(if timed {
+            SplitRule::Time
+        } else {
+            SplitRule::Stratified
+        });
         Ok(match split {
-            SplitRule::Stratified | SplitRule::Group(_) if scope.label_delay.is_some() => return Err(not_forward()),
+            SplitRule::Stratified | SplitRule::Group(_) if scope.label_delay.is_some() => {
+                return Err(not_forward());
+            }
             SplitRule::Stratified => targets,
             SplitRule::Time if timed => targets.with_times(times, delay)?,
-            SplitRule::Time => return Err(Error::setting("split", "can be `time` only when `time` names the time columns")),
-            SplitRule::Group(name) => targets.with_groups(groups(&looked_up(instances, &name, context)?))?,
+            SplitRule::Time => {
+                return Err(Error::setting(
+                    "split",
+                    "can be `time` only when `time` names the time columns",
+                ));
+            }
+            SplitRule::Group(name) => {
+                targets.with_groups(groups(&looked_up(instances, &name, context)?))?
+            }
             SplitRule::Column(name) => {
                 let is_test = test_set(instances, &name, &looked_up(instances, &name, context)?)?;
-                let times_of = |test| times.iter().zip(&is_test).filter(move |row| *row.1 == test).map(|row| *row.0);
-                let overlap = times_of(false).fold(f64::MIN, f64::max) >= times_of(true).fold(f64::MAX, f64::min);
+                let times_of = |test| {
+                    times.iter().zip(&is_test).filter(move |row| *row.1 == test).map(|row| *row.0)
+                };
+                let overlap = times_of(false).fold(f64::MIN, f64::max)
+                    >= times_of(true).fold(f64::MAX, f64::min);
                 if scope.label_delay.is_some() && overlap {
                     return Err(not_forward());
                 }
@@ -40,7 +66,12 @@ impl Task {
     }
 
     fn values(&self, instances: &Instances, column: &Column) -> Result<Targets> {
-        let fail = |fault: String| Err(Error::Target { column: ColumnName::new(instances.table().name(), column.name()), fault });
+        let fail = |fault: String| {
+            Err(Error::Target {
+                column: ColumnName::new(instances.table().name(), column.name()),
+                fault,
+            })
+        };
         let rows = || instances.list().iter().map(|at| at.row);
         let distinct = rows().map(|row| column.fingerprint(row)).collect::<HashSet<_>>().len();
         let mostly_unique = distinct > 5 && 2 * distinct > instances.len();
@@ -48,33 +79,64 @@ impl Task {
         let kind = self.kind.unwrap_or(if many { Kind::Regression } else { Kind::Classification });
         match (kind, distinct) {
             (_, 0) => fail("no row has a value".into()),
-            (_, 1) => fail(format!("it has only one class or value, `{}`; learning needs at least two", column.value(instances.list()[0].row))),
-            (Kind::Regression, _) if column.kind().is_number() || column.kind() == ColumnType::Boolean => {
+            (_, 1) => fail(format!(
+                "it has only one class or value, `{}`; learning needs at least two",
+                column.value(instances.list()[0].row)
+            )),
+            (Kind::Regression, _)
+                if column.kind().is_number() || column.kind() == ColumnType::Boolean =>
+            {
                 Ok(Targets::from_numbers(rows().map(|row| column.number(row)))?)
             }
-            (Kind::Regression, _) => fail(format!("a regression needs numbers, and its type is {}; set its type to `number` if it holds them", column.kind())),
-            (Kind::Classification, _) if distinct > MAX_CLASSES || (distinct == instances.len() && distinct > MAX_NUMBERED_CLASSES) => fail(format!(
-                "it has {distinct} classes in {} rows; classes must repeat, and may be at most {MAX_CLASSES}. If it holds numbers, set its type to `number`",
-                instances.len()
+            (Kind::Regression, _) => fail(format!(
+                "a regression needs numbers, and its type is {}; set its type to `number` if it holds them",
+                column.kind()
             )),
-            (Kind::Classification, _) => Ok(Targets::from_labels(rows().map(|row| column.value(row)))),
+            (Kind::Classification, _)
+                if distinct > MAX_CLASSES
+                    || (distinct == instances.len() && distinct > MAX_NUMBERED_CLASSES) =>
+            {
+                fail(format!(
+                    "it has {distinct} classes in {} rows; classes must repeat, and may be at most {MAX_CLASSES}. If it holds numbers, set its type to `number`",
+                    instances.len()
+                ))
+            }
+            (Kind::Classification, _) => {
+                Ok(Targets::from_labels(rows().map(|row| column.value(row))))
+            }
         }
     }
 }
 
 /// Each instance's value of a column of its own table, or of a table that it looks up.
-fn looked_up<'a>(instances: &'a Instances, name: &str, context: &Context) -> Result<Vec<Value<'a>>> {
+fn looked_up<'a>(
+    instances: &'a Instances,
+    name: &str,
+    context: &Context,
+) -> Result<Vec<Value<'a>>> {
     let (table, column) = instances.database().column(name)?;
     // The split may use a table that features ignore, and a parent whatever its time.
     let own = instances.table().name();
-    let plain = Instances::new(instances.database(), relsql::Scope::of_table(instances.database(), own)?)?;
+    let plain =
+        Instances::new(instances.database(), relsql::Scope::of_table(instances.database(), own)?)?;
     let mut limits = relsql::PathLimits::default();
     limits.order = 0;
     let paths = plain.paths(&limits, None, context)?.paths;
     let mut found = paths.iter().filter(|info| info.path.end(own) == table.name());
     let route = match (found.next(), found.next()) {
-        (Some(first), second) if second.is_none_or(|other| other.path.0.len() > first.path.0.len()) => &first.route,
-        _ => return Err(Error::setting("split", format!("needs one value of `{name}` for each row of `{own}`; name a column of `{own}`, or of a table that it looks up by one key"))),
+        (Some(first), second)
+            if second.is_none_or(|other| other.path.0.len() > first.path.0.len()) =>
+        {
+            &first.route
+        }
+        _ => {
+            return Err(Error::setting(
+                "split",
+                format!(
+                    "needs one value of `{name}` for each row of `{own}`; name a column of `{own}`, or of a table that it looks up by one key"
+                ),
+            ));
+        }
     };
     let mut walker = Walker::default();
     let value = |&at| walker.reach(route, at).first().map_or(Value::Null, |&row| column.value(row));
@@ -92,17 +154,30 @@ fn groups(values: &[Value<'_>]) -> Vec<u32> {
 }
 
 fn test_set(instances: &Instances, name: &str, marks: &[Value<'_>]) -> Result<Vec<bool>> {
-    let is_test = |(mark, at): (&Value<'_>, &relsql::Instance)| match mark.to_string().trim().to_lowercase().as_str() {
+    let is_test = |(mark, at): (&Value<'_>, &relsql::Instance)| match mark
+        .to_string()
+        .trim()
+        .to_lowercase()
+        .as_str()
+    {
         "test" => Ok(true),
         "train" | "val" | "valid" | "validation" => Ok(false),
         _ => {
             let key = instances.key(at.row).join(", ");
-            Err(Error::setting("split", format!("needs `train`, `val` or `test` in `{name}`, but the row with key {key} has `{mark}`")))
+            Err(Error::setting(
+                "split",
+                format!(
+                    "needs `train`, `val` or `test` in `{name}`, but the row with key {key} has `{mark}`"
+                ),
+            ))
         }
     };
     let flags = marks.iter().zip(instances.list()).map(is_test).collect::<Result<Vec<bool>>>()?;
     if !(flags.contains(&true) && flags.contains(&false)) {
-        return Err(Error::setting("split", format!("needs labelled rows marked `test`, and others marked `train`, in `{name}`")));
+        return Err(Error::setting(
+            "split",
+            format!("needs labelled rows marked `test`, and others marked `train`, in `{name}`"),
+        ));
     }
     Ok(flags)
 }
