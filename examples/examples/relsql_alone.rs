@@ -16,7 +16,11 @@ fn main() -> relsql::Result<()> {
     limits.length = 2;
     let mut walker = Walker::default();
     for info in &teams.paths(&limits, None, &Default::default())?.paths[1..] {
-        println!("{}: North reaches rows {:?}", info.path, walker.reach(&info.route, teams.list()[0]));
+        println!(
+            "{}: North reaches rows {:?}",
+            info.path,
+            walker.reach(&info.route, teams.list()[0])
+        );
     }
     Ok(())
 }

@@ -11,7 +11,12 @@ fn main() -> propstar_core::Result<()> {
     params.weighting = Weighting::TfIdf;
     let (words, matrix) = params.learn(&trains, &Default::default())?;
     println!("{} trains, {} words. Some of the first train's:", matrix.rows(), words.width());
-    for (column, weight) in matrix.outer_iterator().take(1).flat_map(|row| row.iter().map(|(c, &w)| (c, w)).collect::<Vec<_>>()).step_by(4) {
+    for (column, weight) in matrix
+        .outer_iterator()
+        .take(1)
+        .flat_map(|row| row.iter().map(|(c, &w)| (c, w)).collect::<Vec<_>>())
+        .step_by(4)
+    {
         println!("{weight:6.2}  {}", words.name(column));
     }
     Ok(())

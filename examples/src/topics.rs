@@ -12,8 +12,11 @@ pub fn topic_bags(count: usize, seed: u64) -> (Sparse, Targets) {
     let mut random = generator(seed, 0);
     let mut bags = SparseBuilder::new(1000, 20 * count);
     for topic in (0..3).cycle().take(count) {
-        let word = |i| random.random_range(if i < 4 { 10 * topic..10 * topic + 10 } else { 0..1000 });
-        bags.push_row((0..20).map(word).collect::<BTreeSet<u32>>().into_iter().map(|word| (word, 1.0)));
+        let word =
+            |i| random.random_range(if i < 4 { 10 * topic..10 * topic + 10 } else { 0..1000 });
+        bags.push_row(
+            (0..20).map(word).collect::<BTreeSet<u32>>().into_iter().map(|word| (word, 1.0)),
+        );
     }
     (bags.finish(), Targets::from_labels(["music", "sport", "travel"].iter().cycle().take(count)))
 }

@@ -35,29 +35,57 @@ fn every_column_that_gives_the_answer_away_is_named() {
         Column::integers("id", rows()),
         Column::integers("y", rows().map(label)),
         Column::numbers("score", rows().map(|row| noise(0, row, 100) as f64 + row as f64 / 200.0)),
-        Column::categories("status", rows().map(|row| ["A", "B", "C", "D"][(2 * label(row) + noise(1, row, 2)) as usize])),
+        Column::categories(
+            "status",
+            rows().map(|row| ["A", "B", "C", "D"][(2 * label(row) + noise(1, row, 2)) as usize]),
+        ),
         Column::numbers("filled_later", rows().map(|row| (label(row) == 1).then_some(row as f64))),
         Column::numbers("innocent", rows().map(|row| (40 * label(row) + noise(2, row, 70)) as f64)),
     ];
     // Each case has three events, one of which tells.
     let events = vec![
         Column::integers("case", (0..3 * N).map(|row| row / 3)),
-        Column::categories("kind", (0..3 * N).map(|row| if row % 3 == 0 && label(row / 3) == 1 { "cancel" } else { ["view", "buy"][noise(3, row, 2) as usize] })),
+        Column::categories(
+            "kind",
+            (0..3 * N).map(|row| {
+                if row % 3 == 0 && label(row / 3) == 1 {
+                    "cancel"
+                } else {
+                    ["view", "buy"][noise(3, row, 2) as usize]
+                }
+            }),
+        ),
     ];
     let db = database([("cases", cases), ("events", events)], &["events.case -> cases.id"]);
     let task = Task::predict("cases.y");
-    assert_eq!(giveaways(&task, &db), ["cases.score", "cases.status", "cases.filled_later", "events.kind"]);
+    assert_eq!(
+        giveaways(&task, &db),
+        ["cases.score", "cases.status", "cases.filled_later", "events.kind"]
+    );
     assert!(failure(task.bind(&db)).contains("--ignore cases.score"));
-    let settled = task.ignore("cases.score").allow("cases.status").ignore("cases.filled_later").allow("events");
+    let settled = task
+        .ignore("cases.score")
+        .allow("cases.status")
+        .ignore("cases.filled_later")
+        .allow("events");
     assert!(giveaways(&settled, &db).is_empty());
 }
 
 #[test]
 fn a_shared_parent_gives_the_answer_away_unless_the_split_keeps_it_whole() {
-    let cases = vec![Column::integers("parent", (0..N).map(|row| row % 15)), Column::integers("y", (0..N).map(|row| label(row % 15)))];
-    let db = database([("cases", cases), ("parents", vec![Column::integers("id", 0..15)])], &["cases.parent -> parents.id"]);
+    let cases = vec![
+        Column::integers("parent", (0..N).map(|row| row % 15)),
+        Column::integers("y", (0..N).map(|row| label(row % 15))),
+    ];
+    let db = database(
+        [("cases", cases), ("parents", vec![Column::integers("id", 0..15)])],
+        &["cases.parent -> parents.id"],
+    );
     assert_eq!(giveaways(&Task::predict("cases.y"), &db), ["cases.parent"]);
-    assert!(giveaways(&Task::predict("cases.y").split(SplitRule::Group("parents.id".into())), &db).is_empty());
+    assert!(
+        giveaways(&Task::predict("cases.y").split(SplitRule::Group("parents.id".into())), &db)
+            .is_empty()
+    );
 }
 
 #[test]
@@ -75,25 +103,46 @@ fn a_copy_of_a_number_gives_a_regression_away() {
 fn a_rare_class_makes_no_innocent_column_look_perfect() {
     for rare in [1, 3, 10] {
         let mut columns = vec![Column::integers("y", (0..1000).map(|row| i64::from(row < rare)))];
-        columns.extend((1..60).map(|c| Column::integers(&format!("c{c}"), (0..1000).map(|row| noise(c, row, c * c)))));
+        columns.extend((1..60).map(|c| {
+            Column::integers(&format!("c{c}"), (0..1000).map(|row| noise(c, row, c * c)))
+        }));
         assert!(giveaways(&Task::predict("t.y"), &database([("t", columns)], &[])).is_empty());
     }
 }
 
 #[test]
 fn later_dates_need_a_word_on_time() {
-    let loans = vec![Column::integers("id", 0..10), days("at", 10..20), Column::integers("y", (0..10).map(|row| row % 2))];
+    let loans = vec![
+        Column::integers("id", 0..10),
+        days("at", 10..20),
+        Column::integers("y", (0..10).map(|row| row % 2)),
+    ];
     let payments = vec![Column::integers("loan", 0..10), days("at", 15..25)];
-    let cards = vec![Column::integers("loan", [3, 4]), days("issued", [0, 15].into_iter()), days("designed", 0..2)];
-    let db = database([("loans", loans), ("payments", payments), ("cards", cards)], &["payments.loan -> loans.id", "cards.loan -> loans.id"]);
+    let cards = vec![
+        Column::integers("loan", [3, 4]),
+        days("issued", [0, 15].into_iter()),
+        days("designed", 0..2),
+    ];
+    let db = database(
+        [("loans", loans), ("payments", payments), ("cards", cards)],
+        &["payments.loan -> loans.id", "cards.loan -> loans.id"],
+    );
     let task = Task::predict("loans.y");
     let silent = failure(task.bind(&db));
-    assert!(silent.contains("(`loans.at`)") && silent.contains("`cards.issued`, `payments.at`") && silent.contains("--no-time"), "{silent}");
+    assert!(
+        silent.contains("(`loans.at`)")
+            && silent.contains("`cards.issued`, `payments.at`")
+            && silent.contains("--no-time"),
+        "{silent}"
+    );
     task.clone().time([]).bind(&db).unwrap();
 
     let timed = task.time(["loans.at", "payments.at"]);
     let forgotten = failure(timed.bind(&db));
-    assert!(forgotten.contains("`cards.issued` has a date after the cutoff of the instance with key 4") && !forgotten.contains("designed"));
+    assert!(
+        forgotten.contains("`cards.issued` has a date after the cutoff of the instance with key 4")
+            && !forgotten.contains("designed")
+    );
     timed.clone().ignore("cards.issued").bind(&db).unwrap();
     timed.clone().allow("cards.issued").bind(&db).unwrap();
     timed.time(["loans.at", "payments.at", "cards.issued"]).bind(&db).unwrap();

@@ -17,7 +17,10 @@ fn the_bytes_are_the_same_at_any_thread_count_and_reload_to_the_same_predictions
         });
         let bytes = one.to_bytes().unwrap();
         assert!(bytes == eight.to_bytes().unwrap(), "{name}");
-        assert_eq!(Model::from_bytes(&bytes).unwrap().predict(&db).unwrap(), one.predict(&db).unwrap());
+        assert_eq!(
+            Model::from_bytes(&bytes).unwrap().predict(&db).unwrap(),
+            one.predict(&db).unwrap()
+        );
     }
 }
 
@@ -41,15 +44,18 @@ fn a_truncated_altered_or_foreign_file_is_an_error() {
 #[test]
 fn a_forged_file_never_panics() {
     let (db, data) = trains(12);
-    let rounds = std::env::var("PROPSTAR_FUZZ_ROUNDS").map_or(400, |rounds| rounds.parse().unwrap());
+    let rounds =
+        std::env::var("PROPSTAR_FUZZ_ROUNDS").map_or(400, |rounds| rounds.parse().unwrap());
     for name in Method::NAMES {
         let (bytes, mut refused) = (fit(name, &data).to_bytes().unwrap(), 0);
         // Letters are mostly field names, whose change is refused at once.
-        let places: Vec<usize> = (HEADER..bytes.len()).filter(|&at| !bytes[at].is_ascii_lowercase()).collect();
+        let places: Vec<usize> =
+            (HEADER..bytes.len()).filter(|&at| !bytes[at].is_ascii_lowercase()).collect();
         for round in 0..rounds {
             let mut forged = bytes.clone();
             let at = places[mix(1, round) as usize % places.len()];
-            forged[at] = [0, 1, 127, forged[at].wrapping_add(1), mix(2, round) as u8][round as usize % 5];
+            forged[at] =
+                [0, 1, 127, forged[at].wrapping_add(1), mix(2, round) as u8][round as usize % 5];
             let checksum = xxhash_rust::xxh3::xxh3_64(&forged[HEADER..]);
             forged[12..HEADER].copy_from_slice(&checksum.to_le_bytes());
             let Ok(model) = Model::from_bytes(&forged) else {

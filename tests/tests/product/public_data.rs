@@ -27,13 +27,19 @@ fn every_task_passes_the_checks_as_written() {
 #[test]
 #[ignore = "needs PROPSTAR_DATA"]
 fn the_real_leaks_are_named() {
-    let leaks = [("mutagenesis_188", "`drugs.act`"), ("mutagenesis_42", "`drugs.act`"), ("financial", "`loan.status`"), ("genes", "`genes.Localization`")];
+    let leaks = [
+        ("mutagenesis_188", "`drugs.act`"),
+        ("mutagenesis_42", "`drugs.act`"),
+        ("financial", "`loan.status`"),
+        ("genes", "`genes.Localization`"),
+    ];
     for (name, column) in leaks {
         let (task, db) = task(name);
         let message = failure(Task::predict(&task.target).bind(&db));
         assert!(message.contains(column), "{name}: {message}");
     }
-    let message = failure(Task::predict("loan.bad").ignore("loan.status").bind(&task("financial").1));
+    let message =
+        failure(Task::predict("loan.bad").ignore("loan.status").bind(&task("financial").1));
     assert!(message.contains("--no-time") && !message.contains("loan.status"), "{message}");
 }
 
@@ -56,7 +62,8 @@ fn the_models_keep_their_accuracy() {
         ("propdrm", "imdb", 0.82),
     ];
     for (model, name, floor) in floors {
-        let scores = cross_validate(&Method::named(model).unwrap(), &bound(name), Folds::new(10)).unwrap();
+        let scores =
+            cross_validate(&Method::named(model).unwrap(), &bound(name), Folds::new(10)).unwrap();
         assert!(scores.metrics[&Metric::Accuracy].mean >= floor, "{model} on {name}:\n{scores}");
     }
 }

@@ -18,12 +18,20 @@ fn every_model_learns_the_trains_and_scores_a_row_alone_as_in_a_batch() {
         let model = fit(name, &data);
         let batch = model.probabilities(&new).unwrap();
         let truth = new.column("trains.direction").unwrap().1;
-        let hits = batch.labels().zip(truth.iter()).filter(|(label, truth)| *label == truth.to_string()).count();
+        let hits = batch
+            .labels()
+            .zip(truth.iter())
+            .filter(|(label, truth)| *label == truth.to_string())
+            .count();
         assert!(hits >= 48, "{name} got {hits} of 60");
         let scorer = model.bind(&new).unwrap();
         for (row, expected) in batch.values().outer_iter().enumerate() {
             assert!((expected.sum() - 1.0).abs() < 1e-9);
-            assert_eq!(scorer.score(&(row + 1).to_string()).unwrap().outputs().row(0), expected, "{name}");
+            assert_eq!(
+                scorer.score(&(row + 1).to_string()).unwrap().outputs().row(0),
+                expected,
+                "{name}"
+            );
         }
     }
 }
@@ -33,10 +41,14 @@ fn any_features_go_with_any_learner() {
     let (db, data) = trains(120);
     for features in propstar::Features::NAMES {
         for learner in Learner::NAMES {
-            let pipeline = Pipeline::new(propstar::Features::named(features).unwrap(), Learner::named(learner).unwrap());
+            let pipeline = Pipeline::new(
+                propstar::Features::named(features).unwrap(),
+                Learner::named(learner).unwrap(),
+            );
             let model = pipeline.fit(&data.instances, &data.targets).unwrap();
             let reloaded = Model::from_bytes(&model.to_bytes().unwrap()).unwrap();
-            let scores = propstar::eval::score(&reloaded.predict(&db).unwrap(), &data.targets).unwrap();
+            let scores =
+                propstar::eval::score(&reloaded.predict(&db).unwrap(), &data.targets).unwrap();
             assert!(scores[&Metric::Accuracy] > 0.8, "{learner} on {features}: {scores:?}");
         }
     }
@@ -45,28 +57,51 @@ fn any_features_go_with_any_learner() {
 #[test]
 fn reordered_columns_with_no_target_and_no_keys_score_the_same() {
     let (db, data) = trains(60);
-    let other = rebuilt(&db, |columns| columns.into_iter().rev().filter(|column| column.name() != "direction").collect());
+    let other = rebuilt(&db, |columns| {
+        columns.into_iter().rev().filter(|column| column.name() != "direction").collect()
+    });
     for name in Method::NAMES {
         let model = fit(name, &data);
-        assert_eq!(model.predict(&other).unwrap(), model.predict(&data.instances).unwrap(), "{name}");
+        assert_eq!(
+            model.predict(&other).unwrap(),
+            model.predict(&data.instances).unwrap(),
+            "{name}"
+        );
     }
 }
 
 #[test]
 fn missing_columns_are_named_together() {
     let (db, data) = trains(60);
-    let other = rebuilt(&db, |columns| columns.into_iter().filter(|c| !["roof", "weight"].contains(&c.name())).collect());
+    let other = rebuilt(&db, |columns| {
+        columns.into_iter().filter(|c| !["roof", "weight"].contains(&c.name())).collect()
+    });
     let message = failure(fit("propstar", &data).predict(&other));
-    assert_eq!(message, "the database lacks columns that the model uses: `cars.roof`, `cars.weight`");
+    assert_eq!(
+        message,
+        "the database lacks columns that the model uses: `cars.roof`, `cars.weight`"
+    );
 }
 
 #[test]
 fn a_code_stays_the_text_that_it_was_in_training() {
     let codes = (0..24).map(|row| ["007", "7", "1.50", "x"][row % 4]);
     let labels = (0..24).map(|row| ["a", "b", "c", "d"][row % 4]);
-    let columns = vec![Column::integers("id", 0..24), Column::categories("code", codes), Column::categories("label", labels)];
-    let model = fit("propstar", &Task::predict("agents.label").bind(&database([("agents", columns)], &[])).unwrap());
-    assert!(model.columns().iter().any(|(name, kind)| name.column == "code" && *kind == ColumnType::Category));
+    let columns = vec![
+        Column::integers("id", 0..24),
+        Column::categories("code", codes),
+        Column::categories("label", labels),
+    ];
+    let model = fit(
+        "propstar",
+        &Task::predict("agents.label").bind(&database([("agents", columns)], &[])).unwrap(),
+    );
+    assert!(
+        model
+            .columns()
+            .iter()
+            .any(|(name, kind)| name.column == "code" && *kind == ColumnType::Category)
+    );
 
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("agents.csv"), "id,code\n1,007\n2,7\n3,1.50\n").unwrap();
@@ -83,17 +118,29 @@ fn a_bag_with_no_known_item_gets_the_class_prior() {
     });
     let prior = data.targets.classes().unwrap().prior();
     for name in ["propstar", "propdrm"] {
-        assert_eq!(fit(name, &data).predict(&no_cars).unwrap().outputs().row(0).to_vec(), prior, "{name}");
+        assert_eq!(
+            fit(name, &data).predict(&no_cars).unwrap().outputs().row(0).to_vec(),
+            prior,
+            "{name}"
+        );
     }
 }
 
 #[test]
 fn selections_keep_the_row_order() {
     let labels = (0..8).map(|row| (row % 3 != 0).then_some(row % 2));
-    let columns = vec![Column::integers("id", (0..8).rev()), Column::integers("x", (0..8).map(|row| row / 2)), Column::integers("y", labels)];
+    let columns = vec![
+        Column::integers("id", (0..8).rev()),
+        Column::integers("x", (0..8).map(|row| row / 2)),
+        Column::integers("y", labels),
+    ];
     let db = database([("t", columns)], &[]);
     let model = fit("propstar", &Task::predict("t.y").bind(&db).unwrap());
-    let rows = |selection: &Selection| model.instances(&db, selection).map(|all| all.list().iter().map(|at| at.row).collect::<Vec<_>>());
+    let rows = |selection: &Selection| {
+        model
+            .instances(&db, selection)
+            .map(|all| all.list().iter().map(|at| at.row).collect::<Vec<_>>())
+    };
     let mut selection = Selection::default();
     selection.unlabelled = true;
     assert_eq!(rows(&selection).unwrap(), [0, 3, 6]);
@@ -105,7 +152,12 @@ fn selections_keep_the_row_order() {
 
 #[test]
 fn a_users_own_chain_drops_into_cross_validation() {
-    let scores = cross_validate(&Wordification::default().then(Linear::default()), &trains(150).1, Folds::stratified(5)).unwrap();
+    let scores = cross_validate(
+        &Wordification::default().then(Linear::default()),
+        &trains(150).1,
+        Folds::stratified(5),
+    )
+    .unwrap();
     assert!(scores.metrics[&Metric::Auc].mean > 0.9, "{scores}");
 }
 
@@ -114,7 +166,10 @@ fn shuffled_labels_score_at_chance() {
     let mut data = trains(300).1;
     data.targets = Targets::from_labels((0..300).map(|row| noise(1, row, 2)));
     for name in Method::NAMES {
-        let auc = cross_validate(&Method::named(name).unwrap(), &data, Folds::stratified(4)).unwrap().metrics[&Metric::Auc].mean;
+        let auc = cross_validate(&Method::named(name).unwrap(), &data, Folds::stratified(4))
+            .unwrap()
+            .metrics[&Metric::Auc]
+            .mean;
         assert!((0.38..0.62).contains(&auc), "{name}: {auc}");
     }
 }
@@ -124,7 +179,14 @@ fn cancellation_stops_every_model() {
     let (data, context) = (trains(60).1, Context::default());
     context.cancel();
     for name in Method::NAMES {
-        assert_eq!(failure(Method::named(name).unwrap().fit_with(&data.instances, &data.targets, &context)), "cancelled");
+        assert_eq!(
+            failure(Method::named(name).unwrap().fit_with(
+                &data.instances,
+                &data.targets,
+                &context
+            )),
+            "cancelled"
+        );
     }
 }
 

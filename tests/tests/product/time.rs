@@ -12,7 +12,10 @@ fn days(name: &str, days: impl IntoIterator<Item = i64>) -> Column {
 
 /// Customers 0 to 9 are asked about on days 10, 20 and 30. Customer 10 never is, and 11 joins late.
 fn shop() -> Database {
-    let customers = vec![Column::integers("id", 0..12), days("joined", (0..12).map(|id| if id == 11 { 50 } else { 0 }))];
+    let customers = vec![
+        Column::integers("id", 0..12),
+        days("joined", (0..12).map(|id| if id == 11 { 50 } else { 0 })),
+    ];
     let asked = || (0..27).map(|row| (row % 9, 10 + row / 9 * 10));
     let questions = vec![
         Column::integers("id", 100..127),
@@ -46,7 +49,8 @@ fn at_scores_each_entity_once_and_agrees_with_a_row_at_that_moment() {
             model.instances(&db, &selection)
         };
         let on_day_20 = at("1970-01-21").unwrap();
-        let keys: Vec<String> = on_day_20.list().iter().map(|at| on_day_20.key(at.row).join(",")).collect();
+        let keys: Vec<String> =
+            on_day_20.list().iter().map(|at| on_day_20.key(at.row).join(",")).collect();
         assert_eq!(keys, (0..11).map(|id| id.to_string()).collect::<Vec<_>>());
         let (as_of, by_row) = (model.predict(&on_day_20).unwrap(), model.predict(&db).unwrap());
         for customer in 0..9 {
@@ -61,11 +65,27 @@ fn at_scores_each_entity_once_and_agrees_with_a_row_at_that_moment() {
 fn an_earlier_label_is_a_feature_only_after_its_delay() {
     let known = |delay| {
         let data = task().label_delay(Delay::Days(delay)).bind(&shop()).unwrap();
-        let words = Features::named("words").unwrap().set("weighting", "count").and_then(|words| words.set("scaling", "none")).unwrap();
+        let words = Features::named("words")
+            .unwrap()
+            .set("weighting", "count")
+            .and_then(|words| words.set("scaling", "none"))
+            .unwrap();
         let table = FeatureTable::fit(&words, &data, &Context::default()).unwrap();
         let Matrix::Sparse(matrix) = &table.matrices()[0] else { panic!("words are sparse") };
-        let is_label = |column: usize| ["0", "1"].iter().any(|label| table.names()[column] == format!("customers.questions.left = {label}"));
-        [0, 9, 18].map(|row| matrix.outer_view(row).unwrap().iter().filter(|(column, _)| is_label(*column)).map(|(_, count)| count).sum::<f32>())
+        let is_label = |column: usize| {
+            ["0", "1"]
+                .iter()
+                .any(|label| table.names()[column] == format!("customers.questions.left = {label}"))
+        };
+        [0, 9, 18].map(|row| {
+            matrix
+                .outer_view(row)
+                .unwrap()
+                .iter()
+                .filter(|(column, _)| is_label(*column))
+                .map(|(_, count)| count)
+                .sum::<f32>()
+        })
     };
     assert_eq!((known(9.0), known(10.0)), ([0.0, 1.0, 2.0], [0.0, 0.0, 1.0]));
 }
@@ -73,15 +93,24 @@ fn an_earlier_label_is_a_feature_only_after_its_delay() {
 #[test]
 fn delayed_labels_need_time_and_a_forward_split() {
     let delay = Delay::Number(0.0);
-    assert!(failure(Task::predict("questions.left").label_delay(delay).bind(&shop())).contains("needs `time`"));
-    assert!(failure(task().label_delay(delay).split(SplitRule::Stratified).bind(&shop())).contains("runs forward"));
+    assert!(
+        failure(Task::predict("questions.left").label_delay(delay).bind(&shop()))
+            .contains("needs `time`")
+    );
+    assert!(
+        failure(task().label_delay(delay).split(SplitRule::Stratified).bind(&shop()))
+            .contains("runs forward")
+    );
 }
 
 #[test]
 fn folds_run_forward_by_default() {
     let data = task().bind(&shop()).unwrap();
     let folds = cross_validate(&PropStar::default(), &data, Folds::new(2)).unwrap().folds;
-    assert_eq!(folds.iter().map(|fold| (fold.train_rows, fold.test[0])).collect::<Vec<_>>(), [(9, 9), (18, 18)]);
+    assert_eq!(
+        folds.iter().map(|fold| (fold.train_rows, fold.test[0])).collect::<Vec<_>>(),
+        [(9, 9), (18, 18)]
+    );
 }
 
 #[test]

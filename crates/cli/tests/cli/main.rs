@@ -16,7 +16,11 @@ impl Sandbox {
     fn new() -> Self {
         let sandbox = Self(tempfile::tempdir().unwrap());
         fs::write(sandbox.path("trains.sql"), DUMP).unwrap();
-        fs::write(sandbox.path("task.toml"), "database = 'trains.sql'\ntarget = 'trains.direction'\n").unwrap();
+        fs::write(
+            sandbox.path("task.toml"),
+            "database = 'trains.sql'\ntarget = 'trains.direction'\n",
+        )
+        .unwrap();
         sandbox
     }
 
@@ -53,15 +57,33 @@ impl Sandbox {
 fn schema_reports_tables_and_keys_from_a_file_or_a_pipe() {
     let sandbox = Sandbox::new();
     let schema = sandbox.json("schema trains.sql --json");
-    assert_eq!(schema["tables"][0]["columns"][1], json!({"name": "direction", "type": "category", "nulls": 0}));
+    assert_eq!(
+        schema["tables"][0]["columns"][1],
+        json!({"name": "direction", "type": "category", "nulls": 0})
+    );
     let key = &schema["foreign_keys"][0];
-    assert_eq!([&key["table"], &key["parent_columns"], &key["declared"]], [&json!("cars"), &json!(["id"]), &json!(true)]);
+    assert_eq!(
+        [&key["table"], &key["parent_columns"], &key["declared"]],
+        [&json!("cars"), &json!(["id"]), &json!(true)]
+    );
 
-    let mut child = sandbox.command("schema - --json").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut child = sandbox
+        .command("schema - --json")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     child.stdin.take().unwrap().write_all(DUMP.as_bytes()).unwrap();
-    assert_eq!(serde_json::from_slice::<Value>(&child.wait_with_output().unwrap().stdout).unwrap(), schema);
+    assert_eq!(
+        serde_json::from_slice::<Value>(&child.wait_with_output().unwrap().stdout).unwrap(),
+        schema
+    );
     assert!(sandbox.output("schema task.toml --dot").contains("t1 -> t0"));
-    assert!(sandbox.output("schema trains.sql --unlink cars.train_id->trains.id").contains("no foreign keys"));
+    assert!(
+        sandbox
+            .output("schema trains.sql --unlink cars.train_id->trains.id")
+            .contains("no foreign keys")
+    );
 }
 
 #[test]
@@ -79,11 +101,17 @@ fn two_processes_write_the_same_model_and_it_predicts() {
     let sandbox = Sandbox::new();
     sandbox.output("fit task.toml -o one.model --threads 1");
     sandbox.output("fit trains.sql --target trains.direction -o eight.model --threads 8");
-    assert!(fs::read(sandbox.path("one.model")).unwrap() == fs::read(sandbox.path("eight.model")).unwrap());
+    assert!(
+        fs::read(sandbox.path("one.model")).unwrap()
+            == fs::read(sandbox.path("eight.model")).unwrap()
+    );
     let all = sandbox.output("predict one.model trains.sql");
     let lines: Vec<&str> = all.lines().collect();
     assert_eq!((lines[0], lines.len()), ("id,prediction,probability_east,probability_west", 201));
-    assert_eq!(sandbox.output("predict one.model trains.sql --key 7").lines().collect::<Vec<_>>(), [lines[0], lines[7]]);
+    assert_eq!(
+        sandbox.output("predict one.model trains.sql --key 7").lines().collect::<Vec<_>>(),
+        [lines[0], lines[7]]
+    );
 }
 
 #[test]
@@ -103,10 +131,22 @@ fn bad_input_gets_a_clear_error_and_loses_nothing() {
     fs::write(sandbox.path("old.model"), "old").unwrap();
     let cut = sandbox.error("fit cut.sql --target trains.direction -o old.model");
     assert!(cut.contains("cut.sql") && cut.contains("line"), "{cut}");
-    assert!(sandbox.error("evaluate trains.sql --target trains.directoin").contains("did you mean `trains.direction`?"));
+    assert!(
+        sandbox
+            .error("evaluate trains.sql --target trains.directoin")
+            .contains("did you mean `trains.direction`?")
+    );
     assert!(sandbox.error("evaluate trains.sql").contains("`target` is missing"));
-    assert!(sandbox.error("evaluate task.toml --folds 500").contains("at least 500 labelled rows, but there are 200"));
-    assert!(sandbox.error("predict old.model trains.sql").contains("old.model: not a usable model file"));
+    assert!(
+        sandbox
+            .error("evaluate task.toml --folds 500")
+            .contains("at least 500 labelled rows, but there are 200")
+    );
+    assert!(
+        sandbox
+            .error("predict old.model trains.sql")
+            .contains("old.model: not a usable model file")
+    );
     assert!(sandbox.error("fit task.toml -o trains.sql").contains("this is an input"));
     assert!(sandbox.error("fit task.toml -o nowhere/m").contains("a folder that exists"));
     assert_eq!(fs::read_to_string(sandbox.path("old.model")).unwrap(), "old");
