@@ -5,7 +5,8 @@
 
 use crate::{Chain, Context, Error, Notice, Predictions, Probabilities, Result, Targets};
 
-type Output<M, X> = <M as Transform<X>>::Output;
+/// A model with its output for the training inputs.
+type WithOutput<M, X> = (M, <M as Transform<X>>::Output);
 
 /// Parameters that can be fitted to inputs of type `X`.
 pub trait Fit<X> {
@@ -27,7 +28,7 @@ pub trait Fit<X> {
         x: &X,
         y: &Targets,
         context: &Context,
-    ) -> Result<(Self::Model, Output<Self::Model, X>)>
+    ) -> Result<WithOutput<Self::Model, X>>
     where
         Self::Model: Transform<X>,
     {
