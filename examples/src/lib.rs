@@ -2,13 +2,10 @@
 
 mod chess;
 mod shop;
-mod trains;
-
-pub use chess::king_rook_king;
-pub use shop::{shop, shop_with_churn};
 mod topics;
 mod trains;
 
 pub use chess::king_rook_king;
+pub use shop::{shop, shop_with_churn};
 pub use topics::topic_bags;
 pub use trains::trains;
