@@ -13,14 +13,20 @@ pub(crate) fn all(len: usize) -> Bits {
 /// The positions of the values that pass `test`.
 #[inline]
 pub(crate) fn pack<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> Bits {
-    let word = |values: &[T]| {
+    pack_pairs(values, values, |value, _| test(value))
+}
+
+/// The positions at which two lists' values pass `test`.
+#[inline]
+pub(crate) fn pack_pairs<T: Copy>(a: &[T], b: &[T], test: impl Fn(T, T) -> bool) -> Bits {
+    let word = |(a, b): (&[T], &[T])| {
         // Bytes first, so that the tests vectorise; a product then gathers eight at a time.
         let mut bytes = [0u8; 64];
-        bytes.iter_mut().zip(values).for_each(|(byte, &value)| *byte = test(value).into());
+        bytes.iter_mut().zip(a).zip(b).for_each(|((byte, &a), &b)| *byte = test(a, b).into());
         let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(GATHER) >> 56;
         u64::from_le_bytes(std::array::from_fn(|i| gather(&bytes.as_chunks().0[i]) as u8))
     };
-    values.chunks(64).map(word).collect()
+    a.chunks(64).zip(b.chunks(64)).map(word).collect()
 }
 
 /// Moves the low bit of byte `i` to bit `56 + i`.

@@ -5,8 +5,8 @@
 
 use foldhash::HashMap;
 use propstar_core::Result;
-use propstar_features::{Comparison, Condition, Literal, Term, Test};
-use relsql::{Hop, Instance, Instances, NO_ROW, Reader};
+use propstar_features::{Comparison, Condition, Literal, Term, Test, for_each_word};
+use relsql::{Hop, Instance, Instances, NO_ROW, Reader, Value};
 
 use crate::bits::{self, Bits};
 use crate::program::{Block, Tree};
@@ -23,7 +23,9 @@ enum Operation<'a> {
     Within(Source, f64, f64),
     /// The value has this fingerprint.
     Is(Source, u64),
-    Meets(Source, &'a Condition),
+    IsNull(Source),
+    /// The text holds a word with this fingerprint.
+    HasWord(Source, u64),
     Compare(Source, Comparison, Source),
     Exists(usize, &'a [usize]),
 }
@@ -63,7 +65,10 @@ impl<'a> Machine<'a> {
                         source(term)?,
                         Reader::fingerprint_of(cells.iter().map(Literal::value)),
                     ),
-                    Test::Value(term, condition) => Operation::Meets(source(term)?, condition),
+                    Test::Value(term, Condition::IsNull) => Operation::IsNull(source(term)?),
+                    Test::Value(term, Condition::HasWord(word)) => {
+                        Operation::HasWord(source(term)?, Value::Text(word).fingerprint())
+                    }
                     Test::Recent(term, span) => {
                         Operation::Within(source(term)?, f64::NEG_INFINITY, *span)
                     }
@@ -124,11 +129,26 @@ struct Layer {
     lasts: Bits,
 }
 
-/// The values last read, which the tests of one term share.
+/// What was last read from a source for the rows of a site, which the next tests often share.
+#[derive(Debug, Default)]
+struct Slot<T>(Option<(usize, Source)>, Vec<T>);
+
+impl<T> Slot<T> {
+    fn get(&mut self, site: usize, source: Source, read: impl FnOnce() -> Vec<T>) -> &[T] {
+        if self.0 != Some((site, source)) {
+            *self = Self(Some((site, source)), read());
+        }
+        &self.1
+    }
+}
+
+/// A slot for each kind of value, and for each side of a comparison.
 #[derive(Debug, Default)]
 pub(crate) struct Cache {
-    numbers: (Option<Source>, Vec<f64>),
-    fingerprints: (Option<Source>, Vec<u64>),
+    numbers: [Slot<f64>; 2],
+    fingerprints: [Slot<u64>; 2],
+    /// The fingerprint of each word, with the position of its row.
+    words: Slot<(u64, usize)>,
 }
 
 /// The rows that some instances reach at each variable.
@@ -156,32 +176,39 @@ impl Unfolding<'_> {
 
     /// The rows for which a block holds, given those of its parts.
     pub fn evaluate(&self, block: usize, done: &[Bits], cache: &mut Cache) -> Bits {
-        let Machine { readers, operations, hops, .. } = self.machine;
+        let Machine { operations, hops, .. } = self.machine;
         let (site, ref operation) = operations[block];
+        let null = Value::Null.fingerprint();
+        let numbers = |source| move || self.read(site, source, f64::NAN, Reader::number);
+        let fingerprints = |source| move || self.read(site, source, null, Reader::fingerprint);
         match *operation {
             Operation::Within(source, low, high) => {
-                let numbers =
-                    self.cached(&mut cache.numbers, site, source, f64::NAN, Reader::number);
-                bits::pack(numbers, |x| (low < x) & (x <= high))
+                let values = cache.numbers[0].get(site, source, numbers(source));
+                bits::pack(values, |x| (low < x) & (x <= high))
             }
             Operation::Is(source, wanted) => {
-                let null = Literal::Null.value().fingerprint();
-                let cache = &mut cache.fingerprints;
-                let values = self.cached(cache, site, source, null, Reader::fingerprint);
+                let values = cache.fingerprints[0].get(site, source, fingerprints(source));
                 bits::pack(values, |value| (value == wanted) & (wanted != null))
             }
-            Operation::Meets(source, condition) => {
-                let holds = |reader: &Reader, row, at| condition.holds(reader, row, at);
-                bits::pack(&self.read(site, source, false, holds), |holds| holds)
+            Operation::IsNull(source) => {
+                bits::pack(&self.read(site, source, false, Reader::is_null), |is_null| is_null)
+            }
+            Operation::HasWord(source, wanted) => {
+                let mut rows = vec![0; self.owners(site).len().div_ceil(64)];
+                let words = cache.words.get(site, source, || self.words(source));
+                words.iter().filter(|w| w.0 == wanted).for_each(|w| bits::insert(&mut rows, w.1));
+                rows
+            }
+            Operation::Compare(left, Comparison::Less, right) => {
+                let [a, b] = &mut cache.numbers;
+                let (a, b) = (a.get(site, left, numbers(left)), b.get(site, right, numbers(right)));
+                bits::pack_pairs(a, b, |a, b| a < b)
             }
             Operation::Compare(left, comparison, right) => {
-                let [a, b] = [left, right].map(|source| self.rows_at(site, source.variable));
-                let (left, right) = (&readers[left.reader], &readers[right.reader]);
-                let holds = a.iter().zip(&b).zip(self.owners(site)).map(|((&a, &b), &owner)| {
-                    let at = self.instances[owner as usize];
-                    a != NO_ROW && b != NO_ROW && comparison.holds((left, a), (right, b), at)
-                });
-                bits::pack(&holds.collect::<Vec<_>>(), |holds| holds)
+                let ([a, b], equal) = (&mut cache.fingerprints, comparison == Comparison::Equal);
+                let a = a.get(site, left, fingerprints(left));
+                let b = b.get(site, right, fingerprints(right));
+                bits::pack_pairs(a, b, |a, b| (a != null) & (b != null) & ((a == b) == equal))
             }
             Operation::Exists(variable, _) if variable > 0 && hops[variable - 1].is_lookup() => {
                 bits::pack(&self.layers[variable].rows, |row| row != NO_ROW)
@@ -210,43 +237,36 @@ impl Unfolding<'_> {
         lifted
     }
 
-    /// The row of `variable` for each row of `site`, which is its own site or one below.
-    fn rows_at(&self, site: usize, variable: usize) -> Vec<u32> {
-        let tree = self.machine.tree;
-        if site == tree.site_of(variable) {
-            return self.layers[variable].rows.clone();
-        }
-        let rows = self.rows_at(tree.site_before(site), variable);
-        self.layers[site].above.iter().map(|&above| rows[above as usize]).collect()
-    }
-
-    /// A value for each row of the source's own site, or `absent` where a lookup finds no row.
+    /// A value for each row of `site`, which is the source's own or one below it. It is `absent`
+    /// where a lookup finds no row.
     fn read<T: Copy>(
         &self,
         site: usize,
         source: Source,
         absent: T,
-        read: impl Fn(&Reader, u32, Instance) -> T,
+        read: impl Fn(&Reader, u32, Instance) -> T + Copy,
     ) -> Vec<T> {
-        let reader = &self.machine.readers[source.reader];
+        let Machine { tree, readers, .. } = self.machine;
+        if site != tree.site_of(source.variable) {
+            let values = self.read(tree.site_before(site), source, absent, read);
+            return self.layers[site].above.iter().map(|&above| values[above as usize]).collect();
+        }
         let value = |(&row, &owner): (&u32, &u32)| match row {
             NO_ROW => absent,
-            _ => read(reader, row, self.instances[owner as usize]),
+            _ => read(&readers[source.reader], row, self.instances[owner as usize]),
         };
         self.layers[source.variable].rows.iter().zip(self.owners(site)).map(value).collect()
     }
 
-    fn cached<'c, T: Copy>(
-        &self,
-        cache: &'c mut (Option<Source>, Vec<T>),
-        site: usize,
-        source: Source,
-        absent: T,
-        read: impl Fn(&Reader, u32, Instance) -> T,
-    ) -> &'c [T] {
-        if cache.0 != Some(source) {
-            *cache = (Some(source), self.read(site, source, absent, read));
+    fn words(&self, source: Source) -> Vec<(u64, usize)> {
+        let column = self.machine.readers[source.reader].column();
+        let (mut words, mut buffer) = (Vec::new(), String::new());
+        for (position, &row) in self.layers[source.variable].rows.iter().enumerate() {
+            if let Some(Value::Text(text)) = (row != NO_ROW).then(|| column.value(row)) {
+                let add = |word: &str| words.push((Value::Text(word).fingerprint(), position));
+                for_each_word(text, &mut buffer, add);
+            }
         }
-        &cache.1
+        words
     }
 }
