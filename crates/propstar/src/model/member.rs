@@ -1,6 +1,6 @@
 //! One learner of a model.
 
-use propstar_core::{Context, Error, Predict, Predictions, Result, Targets, Validate};
+use propstar_core::{Context, Error, Fit, Predict, Predictions, Result, Targets, Validate};
 use serde::{Deserialize, Serialize};
 
 use crate::{Adapter, Learner, LearnerModel, Matrix};
@@ -15,20 +15,18 @@ pub struct Member {
     pub(crate) learner: LearnerModel,
 }
 
-impl Member {
-    pub(crate) fn fit(
-        name: String,
-        family: usize,
-        learner: &Learner,
-        x: &Matrix,
-        y: &Targets,
-        context: &Context,
-    ) -> Result<Self> {
-        let adapter = learner.adapter(x, y, context)?;
-        let learner = learner.fit_adapted(&*adapter.apply(x, context)?, y, context)?;
-        Ok(Self { name, share: 1.0, family, adapter, learner })
-    }
+/// A learner fits to the matrix of any family, through an adapter if it needs one.
+impl Fit<Matrix> for Learner {
+    type Model = Member;
 
+    fn fit_with(&self, x: &Matrix, y: &Targets, context: &Context) -> Result<Member> {
+        let adapter = self.adapter(x, y, context)?;
+        let learner = self.fit_adapted(&*adapter.apply(x, context)?, y, context)?;
+        Ok(Member { name: self.name().into(), share: 1.0, family: 0, adapter, learner })
+    }
+}
+
+impl Member {
     /// What it is, such as `boost on aggregates`.
     pub fn name(&self) -> &str {
         &self.name

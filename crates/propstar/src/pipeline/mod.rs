@@ -64,7 +64,7 @@ impl Fit<Instances> for Pipeline {
         self.learner.check(&targets)?;
         let (features, matrix) = self.features.fit_transform(&instances, &targets, context)?;
         let name = format!("{} on {}", self.learner.name(), self.features.name());
-        let member = Member::fit(name, 0, &self.learner, &matrix, &targets, context)?;
+        let member = Member { name, ..self.learner.fit_with(&matrix, &targets, context)? };
         Ok(Model::new(&instances, &targets, vec![features], vec![member])?)
     }
 }
