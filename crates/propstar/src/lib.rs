@@ -29,7 +29,7 @@ mod task;
 pub use checks::Hazard;
 pub use error::{Error, Result};
 pub use export::{FeatureTable, Format, PredictionTable, SchemaReport};
-pub use model::{Member, Model, Scorer, Selection};
+pub use model::{LearnedClause, Member, Model, Scorer, Selection, Theory};
 pub use pipeline::{
     Adapter, FeatureModel, Features, Learner, LearnerModel, Matrix, Method, Pipeline, PropDrm,
     PropStar, Settings,

@@ -1,6 +1,7 @@
 //! The library as its users meet it.
 
 mod checks;
+mod clauses;
 mod export;
 mod model_file;
 mod public_data;

@@ -22,7 +22,7 @@ pub struct FeaturesCommand {
     /// Computes the features of this saved model instead
     #[arg(long, value_name = "MODEL", conflicts_with_all = ["method", "set", "target", "ignore", "time", "link"])]
     from: Option<PathBuf>,
-    /// The file to write: .csv, .parquet, .libsvm or .arff; - is CSV on standard output
+    /// The file to write: .csv, .parquet, .libsvm, .arff or, for logic, .pl; - is CSV on standard output
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// Does not put ' before text that a spreadsheet would run as a formula

@@ -1,6 +1,7 @@
 //! The subcommands, one to a file.
 
 mod evaluate;
+mod explain;
 mod features;
 mod fit;
 mod predict;
@@ -24,6 +25,8 @@ pub enum Command {
     Predict(predict::Predict),
     /// Write a feature matrix
     Features(features::FeaturesCommand),
+    /// Print a saved tree or rules as clauses, with their coverage and precision
+    Explain(explain::Explain),
     /// List a model's parameters and their values
     Settings(settings::SettingsCommand),
 }
@@ -36,6 +39,7 @@ impl Command {
             Self::Fit(command) => command.run(run),
             Self::Predict(command) => command.run(run),
             Self::Features(command) => command.run(run),
+            Self::Explain(command) => command.run(),
             Self::Settings(command) => command.run(run),
         }
     }

@@ -1,5 +1,7 @@
 //! The command line, run as a process on the example dump.
 
+mod logic;
+
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};

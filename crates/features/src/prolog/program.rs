@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
-use propstar_core::{Context, Error, Result};
+use propstar_core::{Error, Result};
 use relsql::{Attribute, Instance, Instances, Path, Value, Walker};
 
 use super::Clause;
@@ -37,16 +37,16 @@ fn add_reads(feature: &Feature, reads: &mut Reads) {
 /// The facts are what each instance may see. Where that depends on the instance, as with time
 /// cutoffs, each has its own copy of a row.
 pub fn write_prolog(
-    features: &dyn Describe,
+    families: &[&dyn Describe],
     instances: &Instances,
     out: &mut dyn Write,
-    context: &Context,
 ) -> Result<()> {
     let mut line = |text: &str| writeln!(out, "{text}").map_err(Error::stage);
     line(":- encoding(utf8).")?;
     let mut reads = Reads::new();
-    for column in 0..features.width() {
-        let feature = features.describe(column);
+    let features =
+        families.iter().flat_map(|family| (0..family.width()).map(|i| family.describe(i)));
+    for (column, feature) in features.enumerate() {
         let feature = feature.filter(|f| matches!(f.summary, Summary::Exists | Summary::Absent));
         let requirement = "must be `logic` for features to be Prolog clauses";
         let feature = feature
@@ -56,7 +56,7 @@ pub fn write_prolog(
         add_reads(&feature, &mut reads);
         line(&format!("\n{}", clause.text(&format!("f{}", column + 1), None)))?;
     }
-    for (predicate, facts) in facts(&reads, instances, context)? {
+    for (predicate, facts) in facts(&reads, instances)? {
         // A predicate with no facts must fail, not be unknown.
         line(&format!("\n:- dynamic({predicate}/2)."))?;
         for (row, value) in facts {
@@ -68,7 +68,7 @@ pub fn write_prolog(
 
 type Facts = BTreeMap<String, BTreeSet<(String, String)>>;
 
-fn facts(reads: &Reads, instances: &Instances, context: &Context) -> Result<Facts> {
+fn facts(reads: &Reads, instances: &Instances) -> Result<Facts> {
     let scope = instances.scope();
     let is_shared = scope.time.is_empty() && !scope.siblings;
     let name = |table: &str, row: u32, at: Instance| match is_shared {
@@ -80,7 +80,6 @@ fn facts(reads: &Reads, instances: &Instances, context: &Context) -> Result<Fact
         let (route, mut walker, mut rows) =
             (instances.route(path)?, Walker::default(), BTreeMap::new());
         for &at in instances.list() {
-            context.check()?;
             let viewer = if is_shared { 0 } else { at.row };
             rows.extend(walker.reach(&route, at).iter().map(|&row| ((row, viewer), (row, at))));
         }

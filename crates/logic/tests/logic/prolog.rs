@@ -2,7 +2,6 @@
 
 use std::process::Command;
 
-use propstar_core::Context;
 use propstar_features::{Clause, Describe, write_prolog};
 use propstar_logic::Logic;
 use propstar_tests::{RandomDatabase, data};
@@ -31,7 +30,7 @@ fn assert_swi_prolog_agrees(params: &Logic, instances: &Instances) {
     let (clauses, matrix) = fit(params, instances);
     let mut file = tempfile::Builder::new().suffix(".pl").tempfile().unwrap();
     let mut program = Vec::new();
-    write_prolog(&clauses, instances, &mut program, &Context::default()).unwrap();
+    write_prolog(&[&clauses], instances, &mut program).unwrap();
     std::io::Write::write_all(&mut file, &program).unwrap();
     let goal = format!(
         "findall(R, example(R, _), Found), msort(Found, Rows), forall(between(1, {}, N), \

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use propstar_core::{Context, Dataset, Fit, Notice, Transform, write_whole};
+use propstar_features::write_prolog;
 use relsql::{Column, Instances};
 
 use super::csv::{Cell, Lines, key_cells, write_header, write_rows};
@@ -25,6 +26,8 @@ pub enum Format {
     Libsvm,
     /// Weka's format: the key columns, the features, then the target.
     Arff,
+    /// First-order features as Prolog clauses, then the facts that they read.
+    Prolog,
     /// The columns of CSV, typed.
     #[cfg(feature = "parquet")]
     Parquet,
@@ -36,12 +39,13 @@ impl Format {
         match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
             "csv" | "" => Ok(Self::Csv { raw }),
             "libsvm" | "svm" | "svmlight" => Ok(Self::Libsvm),
+            "pl" => Ok(Self::Prolog),
             "arff" => Ok(Self::Arff),
             #[cfg(feature = "parquet")]
             "parquet" => Ok(Self::Parquet),
             other => Err(Error::setting(
                 "output",
-                format!("must end in .csv, .libsvm, .arff or .parquet, not .{other}"),
+                format!("must end in .csv, .libsvm, .arff, .pl or .parquet, not .{other}"),
             )),
         }
     }
@@ -55,6 +59,7 @@ pub struct FeatureTable {
     pub(super) matrices: Vec<Matrix>,
     /// The classes, unless the target is a number.
     pub(super) classes: Option<Vec<String>>,
+    families: Vec<FeatureModel>,
     notices: Vec<Notice>,
 }
 
@@ -86,7 +91,14 @@ impl FeatureTable {
     ) -> Self {
         let notices =
             families.iter().flat_map(|family| family.columns().notices().to_vec()).collect();
-        Self { instances, names: FeatureModel::unique_names(families), matrices, classes, notices }
+        Self {
+            instances,
+            names: FeatureModel::unique_names(families),
+            matrices,
+            classes,
+            families: families.to_vec(),
+            notices,
+        }
     }
 
     /// The name of each feature.
@@ -114,6 +126,10 @@ impl FeatureTable {
         match format {
             Format::Csv { raw } => self.write_csv(out, raw),
             Format::Libsvm => super::libsvm::write(self, out),
+            Format::Prolog => {
+                let families: Vec<_> = self.families.iter().map(FeatureModel::columns).collect();
+                write_prolog(&families, &self.instances, out).map_err(io::Error::other)
+            }
             Format::Arff => super::arff::write(self, out),
             #[cfg(feature = "parquet")]
             Format::Parquet => super::parquet::write(self, out).map_err(io::Error::other),

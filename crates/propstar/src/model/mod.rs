@@ -5,6 +5,7 @@ mod file;
 mod member;
 mod moment;
 mod serve;
+mod theory;
 
 use std::fmt;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use propstar_core::{
 use relsql::{ColumnName, ColumnType, Database, Instances, Scope};
 use serde::{Deserialize, Serialize};
 pub use serve::{Scorer, Selection};
+pub use theory::{LearnedClause, Theory};
 
 use crate::{FeatureModel, Matrix, Result};
 

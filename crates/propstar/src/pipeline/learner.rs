@@ -7,8 +7,8 @@ use propstar_core::{
     Context, Fit, Predict, Predictions, Result, Sparse, Targets, Transform, Validate,
 };
 use propstar_learners::{
-    Boost, Discretize, DiscretizeModel, Forest, Linear, LinearModel, Standardize, StandardizeModel,
-    Tree, TreeModel,
+    Boost, Discretize, DiscretizeModel, Forest, Linear, LinearModel, RuleModel, Rules, Standardize,
+    StandardizeModel, Tree, TreeModel,
 };
 use serde::{Deserialize, Serialize};
 use starspace_rs::{StarSpace, StarSpaceModel};
@@ -89,6 +89,8 @@ learners! {
         "forest" Forest => Trees,
         /// Gradient boosting.
         "boost" Boost => Trees,
+        /// A few rules for each class. They only classify.
+        "rules" Rules => Rules,
     }
 }
 
@@ -105,6 +107,8 @@ pub enum LearnerModel {
     Linear(LinearModel),
     /// A tree, a forest or boosted trees.
     Trees(TreeModel),
+    /// Rules.
+    Rules(RuleModel),
 }
 
 /// What turns a family's matrix into a learner's input.
@@ -137,6 +141,9 @@ impl Learner {
         match (self, y.classes()) {
             (Self::StarSpace(_), None) => {
                 Err(propstar_core::Error::ClassesOnly { model: "PropStar (StarSpace)" })
+            }
+            (Self::Rules(_), None) => {
+                Err(propstar_core::Error::ClassesOnly { model: "the rules learner" })
             }
             _ => Ok(()),
         }
@@ -189,6 +196,8 @@ impl Predict<Matrix> for LearnerModel {
             (Self::Linear(model), Matrix::Dense(x)) => model.predict_with(x, context),
             (Self::Trees(model), Matrix::Sparse(x)) => model.predict_with(x, context),
             (Self::Trees(model), Matrix::Dense(x)) => model.predict_with(x, context),
+            (Self::Rules(model), Matrix::Sparse(x)) => model.predict_with(x, context),
+            (Self::Rules(model), Matrix::Dense(x)) => model.predict_with(x, context),
         }
     }
 }
@@ -200,6 +209,7 @@ impl Validate for LearnerModel {
             Self::Drm(model) => model.validate(),
             Self::Linear(model) => model.validate(),
             Self::Trees(model) => model.validate(),
+            Self::Rules(model) => model.validate(),
         }
     }
 }

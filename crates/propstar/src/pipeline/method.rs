@@ -1,7 +1,8 @@
 //! A choice of model by name.
 
 use propstar_core::{Context, Fit, Targets};
-use propstar_learners::Boost;
+use propstar_learners::{Boost, Forest, Linear, Tree};
+use propstar_logic::Logic;
 use relaggs::Relaggs;
 use relsql::Instances;
 use serde::{Deserialize, Serialize};
@@ -25,7 +26,7 @@ impl Default for Method {
 
 impl Method {
     /// The names that [`named`](Self::named) knows.
-    pub const NAMES: &[&str] = &["propstar", "propdrm", "relaggs"];
+    pub const NAMES: &[&str] = &["propstar", "propdrm", "relaggs", "rsd", "sinus", "relf"];
 
     /// The model with this name, with its defaults.
     pub fn named(name: &str) -> Result<Self> {
@@ -33,6 +34,9 @@ impl Method {
             "propstar" => PropStar::default().into(),
             "propdrm" => PropDrm::default().into(),
             "relaggs" => Pipeline::new(Relaggs::default(), Boost::default()),
+            "rsd" => Pipeline::new(Logic::rsd(), Linear::ridge()),
+            "sinus" => Pipeline::new(Logic::sinus(), Tree::default()),
+            "relf" => Pipeline::new(Logic::relf(), Forest::default()),
             _ => return Err(Error::unknown("model", name, Self::NAMES)),
         }))
     }

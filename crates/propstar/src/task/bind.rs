@@ -52,6 +52,9 @@ impl Task {
     /// It fails with [`Error::Unsafe`] if a column gives the answer away, or if the instances
     /// could see their future.
     pub fn bind_with(&self, db: &Database, context: &Context) -> Result<Dataset<Instances>> {
+        if let Some(target) = db.target().filter(|_| self.target.is_empty()) {
+            return Self { target: target.to_string(), ..self.clone() }.bind_with(db, context);
+        }
         context.install(|| {
             if self.target.is_empty() {
                 return Err(Error::setting(

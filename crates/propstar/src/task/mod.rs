@@ -20,7 +20,7 @@ pub struct Task {
     /// The database's file or folder, or several files such as a schema and its data.
     #[serde(deserialize_with = "file::one_or_many")]
     pub database: Vec<PathBuf>,
-    /// The column to predict.
+    /// The column to predict. Prolog examples need none: by default it is their label.
     pub target: String,
     /// By default, regression for a number column with many values.
     pub kind: Option<Kind>,
