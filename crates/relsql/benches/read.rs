@@ -1,4 +1,4 @@
-//! Reads the given files, and prints the time, the peak memory and what was read.
+//! Reads the given files, and prints the seconds, the peak memory in bytes and the rows of each.
 //!
 //! `cargo bench -p relsql --bench read -- FILE...`; tests/peers/dump.py runs it beside `sqlite3`.
 
@@ -17,14 +17,9 @@ fn main() -> relsql::Result<()> {
     for path in std::env::args().skip(1).filter(|argument| !argument.starts_with("--")) {
         let start = Instant::now();
         let db = Database::open(&path)?;
-        let report = serde_json::json!({
-            "file": path,
-            "seconds": start.elapsed().as_secs_f64(),
-            "peak_bytes": peak_memory(),
-            "rows": db.tables().iter().map(|table| table.rows()).sum::<usize>(),
-            "keys": db.foreign_keys().len(),
-        });
-        println!("{report}");
+        let seconds = start.elapsed().as_secs_f64();
+        let rows: usize = db.tables().iter().map(|table| table.rows()).sum();
+        println!("{seconds}\t{}\t{rows}", peak_memory().unwrap_or(0));
     }
     Ok(())
 }

@@ -28,6 +28,8 @@ pub(super) struct DraftTable {
     pub unique: Vec<Vec<String>>,
     /// Whether the source could have declared a primary key.
     pub has_schema: bool,
+    /// Whether the source has no NULL of its own, so that words stand for it.
+    pub spells_nulls: bool,
     /// What the file as a whole shows about its numbers, if anything.
     pub decimal_comma: Option<bool>,
     /// The line of each row where it is not the one after the row before, as (row, line).
@@ -53,6 +55,7 @@ impl DraftTable {
             primary_key: Vec::new(),
             unique: Vec::new(),
             has_schema: true,
+            spells_nulls: false,
             decimal_comma: Some(false),
             lines: Vec::new(),
             if_keys_repeat: None,
@@ -114,6 +117,7 @@ impl DraftTable {
                 inferred.column
             }
         };
+        let column = if self.spells_nulls { infer::without_na(column) } else { column };
         let column = match given {
             Some(kind) => column.cast(&self.name, kind)?,
             None if !declared.fixed && infer::is_prose(&column) => {

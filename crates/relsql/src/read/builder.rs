@@ -71,6 +71,10 @@ impl Builder {
         }
     }
 
+    pub fn is_all_null(&self) -> bool {
+        self.nulls.count_ones(..) == self.len()
+    }
+
     /// The largest integer from `row` on.
     pub fn highest(&self, row: usize) -> Option<i64> {
         let integer = |row| match self.value(row) {

@@ -3,13 +3,19 @@
 mod assemble;
 mod builder;
 mod declared;
+mod delimited;
 mod error;
 pub(crate) mod infer;
 mod open;
 mod options;
 mod prolog;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod source;
 mod sql;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+mod write;
 
 pub use error::{ReadError, ReadErrorKind};
 pub use options::{DateOrder, Dialect, OpenOptions};
@@ -24,4 +30,9 @@ fn excerpt(text: &str) -> String {
     let mut letters = text.chars().map(|c| if c.is_control() { ' ' } else { c });
     let start: String = letters.by_ref().take(60).collect();
     if letters.next().is_some() { start + "…" } else { start }
+}
+
+/// A name as SQL writes it.
+fn quoted(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
 }

@@ -57,6 +57,26 @@ impl<'a> Source<'a> {
         Ok(Self { name: name.into(), encoding, head: Cursor::new(head), rest })
     }
 
+    /// Gives `read` a file with these bytes: `path` itself, unless they are compressed or piped.
+    #[cfg(any(feature = "sqlite", feature = "parquet"))]
+    pub fn on_disk(
+        mut self,
+        path: Option<&std::path::Path>,
+        read: impl FnOnce(&std::path::Path) -> Result<()>,
+    ) -> Result<()> {
+        let mut start = [0; 4];
+        let mut is_plain = |path: &&std::path::Path| {
+            std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+                && self.head().starts_with(&start)
+        };
+        if let Some(path) = path.filter(&mut is_plain) {
+            return read(path);
+        }
+        let copy = tempfile::NamedTempFile::new()
+            .and_then(|mut copy| io::copy(&mut self, &mut copy).map(|_| copy));
+        read(copy.map_err(|error| failure(error, &self.name))?.path())
+    }
+
     pub fn head(&self) -> &[u8] {
         self.head.get_ref()
     }
@@ -144,7 +164,7 @@ impl<R: BufRead> Read for Zstd<R> {
                     length,
                     ..
                 })) => {
-                    drop(io::copy(&mut self.input.by_ref().take(length.into()), &mut io::sink())?)
+                    io::copy(&mut self.input.by_ref().take(length.into()), &mut io::sink())?;
                 }
                 started => started.map_err(|e| damaged(&e))?,
             }

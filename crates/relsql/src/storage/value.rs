@@ -94,7 +94,7 @@ impl Value<'_> {
 
 /// `x` as an integer, if it is one.
 #[inline]
-pub(super) fn whole(x: f64) -> Option<i64> {
+fn whole(x: f64) -> Option<i64> {
     (x as i64 as f64 == x && x.abs() < i64::MAX as f64).then_some(x as i64)
 }
 

@@ -8,7 +8,7 @@ mod words;
 use self::numbers::Number;
 pub(crate) use self::numbers::{is_digits, plain_integer};
 pub(crate) use self::texts::Texts;
-pub(crate) use self::words::{boolean, is_missing, is_prose, is_void};
+pub(crate) use self::words::{boolean, is_missing, is_missing_text, is_prose, is_void};
 use crate::{Column, ColumnType, DateOrder, Timestamp, Values};
 
 /// What is known about how a file spells its values.
@@ -74,8 +74,9 @@ fn as_numbers(name: &str, texts: &Texts, given: bool, spelling: Spelling) -> Res
         })
     };
     let cells = match (spelling.decimal_comma, spelling.likely_comma) {
-        (Some(comma), _) => read(comma).or_else(|doubt| read(!comma).or(Err(doubt))),
-        (None, Some(comma)) => read(comma).or_else(|doubt| read(!comma).or(Err(doubt))),
+        (Some(comma), _) | (None, Some(comma)) => {
+            read(comma).or_else(|doubt| read(!comma).or(Err(doubt)))
+        }
         (None, None) => only_reading(
             [false, true].into_iter().map(read),
             "may have a decimal mark or a thousands mark; say which with --decimal-comma true or false",
@@ -182,7 +183,7 @@ fn near_miss<'a>(values: impl Iterator<Item = &'a str> + Clone) -> Option<String
     let date = |text: &str| {
         dates::parse(text, DateOrder::Dmy).or_else(|| dates::parse(text, DateOrder::Mdy)).is_some()
     };
-    let tests: [(&str, &dyn Fn(&str) -> bool); 2] = [("number", &number), ("date", &date)];
+    let tests = [("number", number as fn(&str) -> bool), ("date", date)];
     tests.into_iter().find_map(|(kind, fits)| {
         let sample = values.clone().take(SAMPLE);
         let mostly = 5 * sample.clone().filter(|text| fits(text)).count() >= 4 * sample.count();
@@ -208,4 +209,34 @@ pub(crate) fn dates_in_text(column: Column) -> Column {
         }
         _ => column,
     }
+}
+
+/// Whether a number's decimal mark is a comma, if only one mark can read it.
+pub(crate) fn decimal_comma(text: &str) -> Option<bool> {
+    let [point, comma] = [false, true].map(|comma| numbers::parse(text, comma).is_some());
+    (point != comma).then_some(comma)
+}
+
+/// Whether `text` is a number or a date.
+pub(crate) fn is_ordered(text: &str) -> bool {
+    let number = [false, true]
+        .iter()
+        .any(|&comma| numbers::parse(text, comma).is_some_and(|number| number.real().is_finite()));
+    number
+        || [DateOrder::Dmy, DateOrder::Mdy].iter().any(|&order| dates::parse(text, order).is_some())
+}
+
+/// A column of text with R's `NA` as NULL, unless it is one among codes of two capitals.
+pub(crate) fn without_na(column: Column) -> Column {
+    let Values::Coded { dictionary, .. } = column.values() else { return column };
+    let is_code =
+        |text: &str| text.len() == 2 && text.bytes().all(|byte| byte.is_ascii_uppercase());
+    if dictionary.code("NA").is_none() || (dictionary.len() > 1 && dictionary.iter().all(is_code)) {
+        return column;
+    }
+    let cells = column.iter().map(|value| match value {
+        crate::Value::Text(text) if text != "NA" => Some(text),
+        _ => None,
+    });
+    Column::categories(column.name(), cells).relabelled(column.kind())
 }

@@ -176,7 +176,9 @@ impl Slot {
             }
             Literal::Undecoded(_) => return Err(()),
             Literal::Bytes(bytes) => match str::from_utf8(bytes) {
-                Ok(text) if kind == Some(ColumnType::Category) => self.push_text(text, column),
+                Ok(text) if matches!(kind, Some(ColumnType::Category | ColumnType::Text)) => {
+                    self.push_text(text, column)
+                }
                 _ if bytes.len() <= 8 && kind.is_some_and(|kind| !kind.is_coded()) => {
                     self.push_bits(bytes)
                 }
@@ -282,6 +284,9 @@ fn takes_bytes(column: &ColumnDef) -> bool {
     column.declared.bits || column.declared.kind == Some(ColumnType::Blob)
 }
 
+/// A column, and the runs that add to it with its place in each.
+type Job<'a> = (Slot, Vec<(&'a Run, usize)>);
+
 /// The cells of every column, by slot number.
 #[derive(Default)]
 pub(super) struct Store(BTreeMap<usize, Slot>);
@@ -293,7 +298,7 @@ impl Store {
 
     /// Adds a batch, column by column in parallel. The error has its line.
     pub fn absorb(&mut self, batch: &Batch) -> Result<(), (u64, ReadErrorKind)> {
-        let mut jobs = BTreeMap::<usize, (Slot, Vec<(&Run, usize)>)>::new();
+        let mut jobs = BTreeMap::<usize, Job<'_>>::new();
         for run in batch.runs.iter().filter(|run| run.rows > 0) {
             for (position, column) in run.target.columns.iter().enumerate() {
                 jobs.entry(column.slot)
@@ -303,7 +308,7 @@ impl Store {
             }
         }
         let mut jobs: Vec<_> = jobs.into_iter().collect();
-        let work = |(_, (slot, parts)): &mut (usize, (Slot, Vec<(&Run, usize)>))| {
+        let work = |(_, (slot, parts)): &mut (usize, Job<'_>)| {
             parts.iter().find_map(|&(run, position)| {
                 Some((slot.extend(batch, run, position).err()?, run.target.encoding.name()))
             })

@@ -91,3 +91,43 @@ pub(super) fn recognise(head: &[u8]) -> Option<Dialect> {
     }
     likely
 }
+
+/// Whether the first statement is one that scripts start with, and not a table's header.
+pub(in crate::read) fn looks_like_sql(head: &[u8]) -> bool {
+    let mut lexer = Lexer::new(head, 0, Syntax::new(Some(MySql)));
+    let (first, second) = (lexer.next(), lexer.next());
+    let start = head.trim_ascii_start();
+    let opener = [
+        "CREATE",
+        "DROP",
+        "INSERT",
+        "SET",
+        "BEGIN",
+        "START",
+        "USE",
+        "PRAGMA",
+        "ALTER",
+        "COPY",
+        "IF",
+        "LOCK",
+        "REM",
+        "PROMPT",
+        "DELIMITER",
+        "SELECT",
+        "UPDATE",
+        "DELETE",
+        "TRUNCATE",
+        "REPLACE",
+    ];
+    [&b"--"[..], b"/*", b"\\"].iter().any(|mark| start.starts_with(mark))
+        || (first.is("BEGIN") && second.is_symbol(b';'))
+        || (first.is_any(&opener)
+            && (second.is_name() || second.is_symbol(b'@'))
+            && !head[first.start..second.start].contains(&b'\t')
+            && (head.contains(&b';') || recognise(head).is_some()))
+}
+
+/// Whether the script defines a table near its start.
+pub(in crate::read) fn defines_tables(head: &[u8]) -> bool {
+    memmem::find(&head.to_ascii_uppercase(), b"CREATE TABLE").is_some()
+}

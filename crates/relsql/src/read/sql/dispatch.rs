@@ -113,7 +113,8 @@ impl Script<'_> {
         // The end of a SQL Server statement depends on the word after the next.
         let mut ahead = lexer.clone();
         if self.syntax.is(Dialect::SqlServer) {
-            (ahead.next(), ahead.next());
+            ahead.next();
+            ahead.next();
         }
         if complete && (self.last || !ahead.near_end()) {
             Ok((tokens, ending))

@@ -53,7 +53,7 @@ impl Script<'_> {
             names = rest.identifiers()?;
         } else if rest.eat("DEFAULT VALUES") {
             names = Some(Vec::new());
-        } else if rest.eat("SET") {
+        } else if rest.eat("SET") && !rest.is_empty() {
             for mut assignment in rest.split() {
                 names.get_or_insert_default().push(assignment.identifier()?);
                 assignment.next();

@@ -121,7 +121,9 @@ fn term(tokens: &mut Cursor<'_>, depth: usize) -> Result<Literal, Stop> {
     };
     // The column's own type decides how a value is read, so a cast adds nothing.
     while tokens.peek().is_symbol(b':') && tokens.nth(1).is_symbol(b':') {
-        (tokens.next(), tokens.next(), tokens.name()?);
+        tokens.next();
+        tokens.next();
+        tokens.name()?;
         tokens.skip(&["VARYING", "PRECISION"]);
         tokens.group();
         tokens.skip(&["WITH TIME ZONE", "WITHOUT TIME ZONE"]);

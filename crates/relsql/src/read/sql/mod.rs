@@ -31,6 +31,7 @@ use propstar_core::{Notice, NoticeKind, Stage};
 
 use self::batch::{Batch, Store, Target};
 use self::catalog::Catalog;
+pub(super) use self::dialect::{defines_tables, looks_like_sql};
 use self::lexer::Syntax;
 use super::options::GivenTypes;
 use super::source::{Source, failure};
@@ -286,3 +287,6 @@ impl<'a> SqlReader<'a> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests;

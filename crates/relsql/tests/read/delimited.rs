@@ -1,0 +1,86 @@
+//! Delimited files as people save them.
+
+use relsql::{ColumnType, DateOrder};
+
+use crate::{assert_fails, cells, contents, read, read_with};
+
+const CLEAN: &str = "id,zip,price,day,paid,note\n1,00501,1234.5,2024-01-31,true,\"a, b\"\n2,10001,,2024-02-01,false,c\n";
+
+#[test]
+fn types_come_from_the_values() {
+    use ColumnType::{Boolean, Category, Date, Integer, Number};
+    let db = read("sales.csv", CLEAN).unwrap();
+    let table = db.table("sales").unwrap();
+    let kinds: Vec<_> = table.columns().iter().map(|column| column.kind()).collect();
+    assert_eq!(kinds, [Integer, Category, Number, Date, Boolean, Category]);
+    assert_eq!(cells(&db, "sales.zip"), ["00501", "10001"]);
+    assert_eq!(table.primary_key(), ["id"]);
+}
+
+#[test]
+fn other_ways_of_saving_give_the_same_table() {
+    let forms = [
+        "\u{feff}Sales 2024;;;;;\r\n;;;;;\r\nid;zip;price;day;paid;note\r\n1;00501;1.234,50;31.01.2024;TRUE;a, b\r\n\r\n2;10001;NA;01.02.2024;FALSE;c",
+        "id\tzip\tprice\tday\tpaid\tnote\t\n1\t00501\t$1,234.50\t1/31/2024\tyes\ta, b\t\n2\t10001\t\\N\t2/1/2024\tno\t c \t\n",
+        "sep=|\nid|zip|price|day|paid|note\n1|00501|1 234.5|31 Jan 2024|Y|a, b\n2|10001|-|February 1st, 2024|N|c\nTotal||1234.5|||\n",
+    ];
+    for form in forms {
+        assert_eq!(
+            contents(&read("sales.csv", form).unwrap()),
+            contents(&read("sales.csv", CLEAN).unwrap()),
+            "{form}"
+        );
+    }
+}
+
+#[test]
+fn ambiguous_values_ask_for_an_option() {
+    let dates = "a,day\nx,01/01/2024\n\ny,01/02/2024\n";
+    assert_fails(read("t.csv", dates), &["line 4", "01/02/2024", "--date-order"]);
+    let db = read_with("t.csv", dates, |options| options.date_order = Some(DateOrder::Dmy));
+    assert_eq!(cells(&db.unwrap(), "t.day"), ["2024-01-01", "2024-02-01"]);
+    assert_fails(read("t.csv", "a;n\nx;1.234\n"), &["line 2", "--decimal-comma"]);
+    let db = read_with("t.csv", "a;n\nx;1.234\n", |options| options.decimal_comma = Some(true));
+    assert_eq!(cells(&db.unwrap(), "t.n"), ["1234"]);
+}
+
+#[test]
+fn given_types_win() {
+    let db = read_with("t.csv", "a,b,c\n7,1.50,930705\n", |options| {
+        options.types.extend(
+            [
+                ("t.a", ColumnType::Category),
+                ("t.b", ColumnType::Category),
+                ("t.c", ColumnType::Date),
+            ]
+            .map(|(name, kind)| (name.into(), kind)),
+        );
+    });
+    let db = db.unwrap();
+    assert_eq!(
+        ["t.a", "t.b", "t.c"].map(|name| cells(&db, name)),
+        [["7"], ["1.50"], ["1993-07-05"]]
+    );
+}
+
+#[test]
+fn na_is_missing_except_among_codes() {
+    let db = read("t.csv", "country,roof\nNA,NA\nDE,none\n").unwrap();
+    assert_eq!([cells(&db, "t.country"), cells(&db, "t.roof")], [["NA", "DE"], ["∅", "none"]]);
+}
+
+#[test]
+fn rows_may_leave_out_their_last_cells() {
+    let db = read("t.csv", "a,b,c\n1,x\n2,y,z\n").unwrap();
+    assert_eq!(cells(&db, "t.c"), ["∅", "z"]);
+    assert!(crate::notes(&db, "line 2"));
+}
+
+#[test]
+fn damage_is_named() {
+    assert_fails(read("t.csv", "a,b\n1,x\n2,\"y\n3,z\n"), &["line 3", "quote"]);
+    assert_fails(read("t.csv", "a,b\n1,x\n2,y,z\n3,z\n"), &["line 3", "3 cells"]);
+    assert_fails(read("t.csv", "a,b\r\n1,x\r\n2,y\r\n3"), &["line 4", "1 cells"]);
+    assert_fails(read("t.csv", "5,x\n7,y\n"), &["line 1", "header"]);
+    assert_fails(read("t.csv", b"a,b\n1,\xe9\n"), &["line 2", "--encoding"]);
+}

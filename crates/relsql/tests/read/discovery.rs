@@ -1,0 +1,45 @@
+//! Keys that are not declared.
+
+use relsql::{Database, KeyOrigin};
+
+use crate::{links, read_with};
+
+fn script(tables: &[(&str, &str, fn(i64) -> String)]) -> String {
+    let table = |(name, columns, row): &(&str, &str, fn(i64) -> String)| {
+        let rows: Vec<_> = (1..=30).map(|i| format!("({})", row(i))).collect();
+        format!("CREATE TABLE {name} ({columns}); INSERT INTO {name} VALUES {};", rows.join(","))
+    };
+    tables.iter().map(table).collect()
+}
+
+#[test]
+fn names_and_values_together_find_keys_and_small_integers_do_not() {
+    let script = script(&[
+        ("categories", "id, label", |i| format!("{i}, 'c'")),
+        ("staff", "staffId, manager_id, age", |i| format!("{i}, {}, {}", i / 9 + 1, i % 20 + 1)),
+        ("products", "sku, category_id", |i| format!("'P-{i}', {}", i % 7 + 1)),
+        ("sales", "id, quantity, selling_staff_id, item, category_id", |i| {
+            format!("{i}, {}, {}, 'P-{}', {}", i % 9 + 1, i % 5 + 1, i % 8 + 1, i + 500)
+        }),
+    ]);
+    let db = Database::from_sql(&script).unwrap();
+    let expected = [
+        "products.category_id -> categories.id",
+        "sales.item -> products.sku",
+        "sales.selling_staff_id -> staff.staffId",
+        "staff.manager_id -> staff.staffId",
+    ];
+    assert_eq!(links(&db), expected);
+    assert!(db.foreign_keys().iter().all(|key| key.origin == KeyOrigin::Discovered));
+    assert!(
+        links(&read_with("a.sql", &script, |options| options.discover_keys = false).unwrap())
+            .is_empty()
+    );
+}
+
+#[test]
+fn distinct_measurements_are_no_primary_key() {
+    let db = Database::from_sql(&script(&[("t", "year, size", |i| format!("{}, {i}", 1990 + i))]))
+        .unwrap();
+    assert!(db.tables()[0].primary_key().is_empty());
+}

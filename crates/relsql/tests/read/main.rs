@@ -1,0 +1,68 @@
+//! The readers, through the public API.
+
+mod delimited;
+mod dialects;
+mod discovery;
+mod faults;
+mod round_trip;
+mod samples;
+mod sources;
+
+use propstar_core::Context;
+use relsql::{Database, OpenOptions, Value};
+
+fn read_with(
+    name: &str,
+    bytes: impl AsRef<[u8]>,
+    set: impl FnOnce(&mut OpenOptions),
+) -> relsql::Result<Database> {
+    let mut options = OpenOptions::default();
+    set(&mut options);
+    options.read(bytes.as_ref(), name, &Context::default())
+}
+
+fn read(name: &str, bytes: impl AsRef<[u8]>) -> relsql::Result<Database> {
+    read_with(name, bytes, |_| {})
+}
+
+fn sql(script: &str) -> Database {
+    Database::from_sql(script).unwrap()
+}
+
+/// A column's cells as text, with `∅` for NULL.
+fn cells(db: &Database, column: &str) -> Vec<String> {
+    let spell =
+        |value: Value<'_>| if value == Value::Null { "∅".into() } else { value.to_string() };
+    db.column(column).unwrap().1.iter().map(spell).collect()
+}
+
+fn links(db: &Database) -> Vec<String> {
+    let mut links: Vec<_> = db.foreign_keys().iter().map(|key| key.link.to_string()).collect();
+    links.sort();
+    links
+}
+
+/// Everything that a database holds, for comparing two.
+fn contents(db: &Database) -> Vec<String> {
+    let mut lines = links(db);
+    for table in db.tables() {
+        lines.push(format!("{} {:?}", table.name(), table.unique_sets().collect::<Vec<_>>()));
+        lines.extend(
+            table
+                .columns()
+                .iter()
+                .map(|c| format!("{} {} {:?}", c.name(), c.kind(), c.iter().collect::<Vec<_>>())),
+        );
+    }
+    lines
+}
+
+#[track_caller]
+fn assert_fails(outcome: relsql::Result<Database>, parts: &[&str]) {
+    let message = outcome.map(|db| contents(&db)).unwrap_err().to_string();
+    assert!(parts.iter().all(|part| message.contains(part)), "{message}");
+}
+
+fn notes(db: &Database, part: &str) -> bool {
+    db.notices().iter().any(|notice| notice.message.contains(part))
+}
