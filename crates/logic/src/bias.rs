@@ -6,7 +6,7 @@ use propstar_core::random::mix;
 use propstar_core::{Context, Notice, Result};
 use propstar_features::{Bins, Comparison, Condition, Survey, Term, Test, Variable, for_each_word};
 use rayon::prelude::*;
-use relsql::{Attribute, ColumnName, ColumnType, Instances, PathInfo, Reader, Value};
+use relsql::{Attribute, ColumnName, ColumnType, Direction, Instances, PathInfo, Reader, Value};
 
 use crate::Logic;
 use crate::program::{Block, Tree};
@@ -48,7 +48,10 @@ impl Bias {
         let narrowed = narrow(params, instances)?;
         let view = narrowed.as_ref().unwrap_or(instances);
         let only = only(params, instances)?;
-        let paths = view.paths(&params.paths, None, context)?;
+        let mut paths = view.paths(&params.paths, None, context)?;
+        if !instances.scope().siblings {
+            drop_cousins(&mut paths.paths, &instances.scope().table);
+        }
         let arrival = |info: &PathInfo| {
             Some(Variable { from: info.parent?, step: info.path.0.last()?.clone() })
         };
@@ -87,6 +90,20 @@ fn narrow(params: &Logic, instances: &Instances) -> Result<Option<Instances>> {
     let (db, scope) = (instances.database(), instances.scope().clone());
     let scope = params.ignore.iter().try_fold(scope, |scope, name| scope.ignore(db, name))?;
     Ok(Some(Instances::of_rows(db, scope, instances.list().iter().map(|at| at.row))?))
+}
+
+/// Drops the paths that go up a key and later down another to the instances' own table. Like
+/// siblings, they tell which other instances happen to be in the database.
+fn drop_cousins(paths: &mut Vec<PathInfo>, table: &str) {
+    let (mut positions, mut kept) = (Vec::new(), 0);
+    paths.retain_mut(|info| {
+        let mut after_parent = info.path.0.iter().skip_while(|s| s.direction != Direction::Parent);
+        let keep = !after_parent.any(|step| !step.is_lookup() && step.to() == table);
+        info.parent = info.parent.map(|parent| positions[parent]);
+        positions.push(kept);
+        kept += usize::from(keep);
+        keep
+    });
 }
 
 /// The columns that `only` names.

@@ -42,6 +42,7 @@ fn comparisons_relate_keys_through_a_table() {
     let (instances, _) = task(&king_rook_king(300, 1).unwrap(), "boards.illegal");
     let names = names(&fit(&Logic::default(), &instances).0);
     assert!(names.contains(&"exists(boards.wr_file = boards.bk_file)".into()));
+    assert!(names.iter().all(|name| !name.contains("boards[by")));
     let is_adjacency =
         |name: &&String| ["adjacent", "wk_file", "bk_file"].iter().all(|part| name.contains(part));
     assert!(!names.iter().find(is_adjacency).unwrap().contains(" and "));
