@@ -23,7 +23,21 @@ TABLE = (
     " note VARCHAR(80));\n"
 )
 STATUSES = ["open", "paid", "shipped", "returned", "cancelled"]
-WORDS = "leave at the door call before late gift wrap it's fragile no rush".split()
+WORDS = [
+    "leave",
+    "at",
+    "the",
+    "door",
+    "call",
+    "before",
+    "late",
+    "gift",
+    "wrap",
+    "it's",
+    "fragile",
+    "no",
+    "rush",
+]
 ROWS_PER_INSERT = 5000
 
 
@@ -91,7 +105,11 @@ def measure(executable: Path, form: str, dump: Path, script: Path) -> list[str]:
     command = ["sqlite3", "-bail", ":memory:", f".read '{script}'", count]
     start = time.perf_counter()
     loaded = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True)
-    theirs, ours, size = time.perf_counter() - start, float(seconds), dump.stat().st_size
+    theirs, ours, size = (
+        time.perf_counter() - start,
+        float(seconds),
+        dump.stat().st_size,
+    )
     if loaded.stdout.strip() != rows:
         raise SystemExit(f"{rows} rows were read, but sqlite3 has {loaded.stdout}")
     figures = [size / 1e6, ours, theirs, theirs / ours, int(peak) / size]

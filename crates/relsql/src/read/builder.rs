@@ -134,6 +134,22 @@ impl Builder {
         .is_some()
     }
 
+    /// The dictionary, if there is one that has outgrown the cache.
+    pub fn large_dictionary(&self) -> Option<&Dictionary> {
+        match &self.cells {
+            Cells::Coded(_, dictionary) if dictionary.len() > 4096 => Some(dictionary),
+            _ => None,
+        }
+    }
+
+    /// Adds a text by its code in [`large_dictionary`](Self::large_dictionary).
+    #[inline]
+    pub fn push_code(&mut self, code: u32) {
+        if let Cells::Coded(codes, _) = &mut self.cells {
+            codes.push(code);
+        }
+    }
+
     /// Adds any text.
     pub fn push_text(&mut self, text: &str) {
         if self.push_usual(text.as_bytes(), text.len()) {

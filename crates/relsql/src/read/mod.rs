@@ -8,9 +8,9 @@ mod error;
 pub(crate) mod infer;
 mod open;
 mod options;
-mod prolog;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod prolog;
 mod source;
 mod sql;
 #[cfg(feature = "sqlite")]

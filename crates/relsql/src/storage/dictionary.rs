@@ -59,6 +59,19 @@ impl Dictionary {
         self.find(hash, bytes).or_else(|| Some(self.add(hash, str::from_utf8(bytes).ok()?)))
     }
 
+    /// The codes of those of `texts` that are here. It may miss one, but is never wrong.
+    ///
+    /// In a large dictionary each of a look-up's three steps misses the cache. Taking one step for
+    /// all the texts before the next lets the misses overlap.
+    #[inline]
+    pub(crate) fn guess<const N: usize>(&self, texts: [Option<&[u8]>; N]) -> [Option<u32>; N] {
+        let hashes = texts.map(|text| text.map(xxh3_64));
+        let codes = hashes.map(|hash| self.codes.find(hash?, |_| true).copied());
+        let known = codes.map(|code| Some(&self.text.as_bytes()[self.span(code?)]));
+        let firsts = std::hint::black_box(known.map(|text| text?.first().copied()));
+        std::array::from_fn(|i| codes[i].filter(|_| firsts[i].is_some() && known[i] == texts[i]))
+    }
+
     fn add(&mut self, hash: u64, text: &str) -> u32 {
         let code = self.len() as u32;
         self.text.push_str(text);

@@ -70,6 +70,12 @@ fn na_is_missing_except_among_codes() {
 }
 
 #[test]
+fn accents_spaces_and_digits_have_one_form() {
+    let db = read("t.csv", "a,n,m\ne\u{301}\u{a0}b,１２,7.0\n").unwrap();
+    assert_eq!(contents(&db), contents(&read("t.csv", "a,n,m\né b,12,7\n").unwrap()));
+}
+
+#[test]
 fn rows_may_leave_out_their_last_cells() {
     let db = read("t.csv", "a,b,c\n1,x\n2,y,z\n").unwrap();
     assert_eq!(cells(&db, "t.c"), ["∅", "z"]);

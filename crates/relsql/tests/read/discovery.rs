@@ -4,8 +4,11 @@ use relsql::{Database, KeyOrigin};
 
 use crate::{links, read_with};
 
-fn script(tables: &[(&str, &str, fn(i64) -> String)]) -> String {
-    let table = |(name, columns, row): &(&str, &str, fn(i64) -> String)| {
+/// A table's name, its columns, and its row of each number.
+type Recipe = (&'static str, &'static str, fn(i64) -> String);
+
+fn script(tables: &[Recipe]) -> String {
+    let table = |(name, columns, row): &Recipe| {
         let rows: Vec<_> = (1..=30).map(|i| format!("({})", row(i))).collect();
         format!("CREATE TABLE {name} ({columns}); INSERT INTO {name} VALUES {};", rows.join(","))
     };

@@ -39,3 +39,20 @@ proptest! {
         prop_assert_eq!(contents(&read("a.sql", script).unwrap()), contents(&db));
     }
 }
+
+#[test]
+fn a_dump_of_many_windows_and_many_texts_survives() {
+    let texts: Vec<_> = (0..200_000)
+        .map(|i| propstar_core::random::mix(0, i) % 30_000)
+        .map(|n| (n % 9 > 0).then(|| format!("{n}{}", ["", "'", "é"][n as usize % 3])))
+        .collect();
+    let columns = [
+        Column::integers("id", 0..200_000),
+        Column::categories("s", texts.iter().map(Option::as_deref)),
+    ];
+    let db = Database::new([Table::new("t", columns).unwrap().with_primary_key(["id"]).unwrap()])
+        .unwrap();
+    let mut script = Vec::new();
+    db.write_sql(&mut script).unwrap();
+    assert!(contents(&read("a.sql", script).unwrap()) == contents(&db));
+}

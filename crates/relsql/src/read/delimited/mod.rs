@@ -10,6 +10,7 @@ use csv::ByteRecord;
 use encoding_rs::{Encoding, UTF_8};
 use propstar_core::{Notice, NoticeKind, Stage, require};
 use rayon::prelude::*;
+use unicode_normalization::UnicodeNormalization;
 
 use self::layout::Layout;
 use self::records::{Records, is_blank, line};
@@ -43,7 +44,8 @@ impl Rows<'_> {
             Ok(decode(cell, self.encoding)
                 .map_err(|kind| kind.at(&self.records.file, line(record)))?
                 .trim()
-                .into())
+                .nfc()
+                .collect())
         };
         record.iter().map(text).collect()
     }
@@ -146,6 +148,17 @@ impl Rows<'_> {
     }
 }
 
+/// `text` without the differences that keyboards and systems add unasked: accents stored apart,
+/// no-break spaces, and full-width digits and signs.
+fn levelled(text: &str) -> String {
+    let level = |letter| match letter {
+        '\u{a0}' => ' ',
+        '＋'..='９' => char::from((letter as u32 - 0xfee0) as u8),
+        _ => letter,
+    };
+    text.nfc().map(level).collect()
+}
+
 /// Adds one column of a batch. The error is a line whose text is badly encoded.
 fn extend(
     builder: &mut Builder,
@@ -162,7 +175,8 @@ fn extend(
         if !(numeric && builder.push_usual(&bytes[range.start..], cell.len())) {
             match decode(cell, encoding).map_err(|_| line(record))?.trim() {
                 text if infer::is_missing_text(text) => builder.push_null(),
-                text => builder.push_text(text),
+                text if text.is_ascii() => builder.push_text(text),
+                text => builder.push_text(&levelled(text)),
             }
         }
     }

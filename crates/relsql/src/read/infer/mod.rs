@@ -84,7 +84,10 @@ fn as_numbers(name: &str, texts: &Texts, given: bool, spelling: Spelling) -> Res
     }?;
     let whole = |cell: &Option<Number>| match cell {
         Some(Number::Whole(n)) => Some(Some(*n)),
-        Some(Number::Real(_)) => None,
+        // pandas writes `7.0` in a column of integers that has a gap.
+        Some(Number::Real(x)) => {
+            (!given && x.fract() == 0.0 && x.abs() < 1e15).then_some(Some(*x as i64))
+        }
         None => Some(None),
     };
     Ok(match cells.iter().all(|cell| whole(cell).is_some()) {

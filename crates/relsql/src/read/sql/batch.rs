@@ -17,6 +17,9 @@ use crate::{ColumnType, Dialect};
 /// Fewer cells than this are not worth a second thread.
 const PARALLEL: usize = 1 << 14;
 
+/// How many texts are looked up together.
+const AHEAD: usize = 32;
+
 /// How a cell is written.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Form {
@@ -264,7 +267,28 @@ impl Slot {
         }
         let (textual, utf8) = (!takes_bytes(column), target.encoding == UTF_8);
         let cells = &batch.cells[run.first_cell..][..run.rows * target.listed];
-        for cell in cells[position..].iter().step_by(target.listed) {
+        let guesses = textual
+            && utf8
+            && !column.declared.padded
+            && run.rows >= AHEAD
+            && self.builder.large_dictionary().is_some();
+        let mut codes = [None; AHEAD];
+        for (row, cell) in cells[position..].iter().step_by(target.listed).enumerate() {
+            if guesses {
+                if row % AHEAD == 0
+                    && let Some(dictionary) = self.builder.large_dictionary()
+                {
+                    codes = dictionary.guess(std::array::from_fn(|ahead| {
+                        let (form, start, len) =
+                            cells.get((row + ahead) * target.listed + position)?.parts();
+                        (form == Form::Plain).then(|| &batch.bytes[start..start + len])
+                    }));
+                }
+                if let Some(code) = codes[row % AHEAD] {
+                    self.builder.push_code(code);
+                    continue;
+                }
+            }
             let (form, start, len) = cell.parts();
             if textual && matches!(form, Form::Plain | Form::Bare) {
                 let bytes = &batch.bytes[start..];
@@ -273,6 +297,10 @@ impl Slot {
                 if ready && self.builder.push_usual(bytes, len) {
                     continue;
                 }
+            }
+            if form == Form::Null && column.counter.is_none() {
+                self.builder.push_null();
+                continue;
             }
             self.push_cell(*cell, batch, column, target).map_err(|()| start)?;
         }
