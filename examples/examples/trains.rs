@@ -5,7 +5,7 @@ use propstar::prelude::*;
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let folder = tempfile::tempdir()?;
     let dump = folder.path().join("trains.sql");
-    propstar_examples::trains(200, 1)?.write_sql(&mut std::fs::File::create(&dump)?)?;
+    propstar_examples::trains(200, 1)?.write_sql(std::fs::File::create(&dump)?)?;
 
     let db = Database::open(&dump)?;
     let data = Task::predict("trains.direction").bind(&db)?;

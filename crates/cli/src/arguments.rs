@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use clap::builder::PossibleValuesParser;
+use propstar::eval::{Metric, Search};
 use propstar::relsql::{ColumnType, Cutoff, DateOrder, Dialect};
 use propstar::{
     Database, Dataset, Delay, Instances, Kind, Learner, Method, Model, Selection, Settings,
@@ -208,12 +209,15 @@ impl Set {
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Model")]
 pub struct ModelFlags {
-    /// The model
+    /// The model [default: auto]
     #[arg(long, value_parser = PossibleValuesParser::new(Method::NAMES))]
     model: Option<String>,
     /// Replaces the model's learner
     #[arg(long, value_parser = PossibleValuesParser::new(Learner::NAMES))]
     learner: Option<String>,
+    /// Trades auto's time for accuracy: low, normal, high, or a factor such as 2
+    #[arg(long)]
+    effort: Option<String>,
     #[command(flatten)]
     set: Set,
 }
@@ -225,7 +229,41 @@ impl ModelFlags {
         if let Some(learner) = &self.learner {
             method = method.with_learner(Learner::named(learner)?)?;
         }
+        if let Some(effort) = &self.effort {
+            anyhow::ensure!(
+                matches!(method, Method::Auto(_)),
+                "--effort applies only to the model `auto`"
+            );
+            method = method.set("effort", effort)?;
+        }
         self.set.apply(&method, run)
+    }
+}
+
+/// Which parameters to tune.
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Tuning")]
+pub struct SearchFlags {
+    /// Tries these values of a parameter on inner folds; several make a grid
+    #[arg(long, value_name = "NAME=A,B,..", value_parser = assignment)]
+    search: Vec<(String, String)>,
+    /// Tries only this many random points of the grid
+    #[arg(long, requires = "search")]
+    trials: Option<usize>,
+    /// What the search optimises [default: log_loss, or mae for a regression]
+    #[arg(long, value_name = "METRIC", requires = "search", value_parser = by_name::<Metric>)]
+    optimise: Option<Metric>,
+}
+
+impl SearchFlags {
+    /// The search around `method`, if one was asked for.
+    pub fn search(&self, method: &Method, run: &Run) -> Result<Option<Search<Method>>> {
+        if self.search.is_empty() {
+            return Ok(None);
+        }
+        let mut search = method.search(&self.search, self.trials, run.seed)?;
+        search.metric = self.optimise;
+        Ok(Some(search))
     }
 }
 

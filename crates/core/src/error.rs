@@ -67,6 +67,11 @@ pub enum Error {
         "these instances are ordered in time, and shuffled folds would train on the future; use `Folds::new`, or set the task's split to `stratified`"
     )]
     ShuffledTime,
+    /// Forward folds were asked for, and no instance comes after another's target is known.
+    #[error(
+        "no instance is later than another's target is known, so folds cannot run forward in time; if all share one cutoff, set the task's split to `stratified`"
+    )]
+    NoPast,
     /// A deserialised model contradicts itself.
     #[error("the model is damaged: {0}")]
     Damaged(&'static str),

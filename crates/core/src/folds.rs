@@ -30,7 +30,8 @@ impl Folds {
     /// time if they have times, else by group if they have groups, else shuffled and stratified.
     ///
     /// Forward folds cut the instances into `count + 1` periods, never between equal times, and
-    /// test each period but the first on a model of everything before it.
+    /// test each period but the first on a model of everything before it. Too few distinct times
+    /// make fewer folds.
     pub fn new(count: usize) -> Self {
         Self { count, repeats: 1, seed: 0, always_shuffle: false }
     }
@@ -90,6 +91,11 @@ impl Folds {
     pub fn inner(targets: &Targets, count: usize, seed: u64) -> Vec<Split> {
         let mut targets = targets.clone();
         targets.test = None;
+        // If no instance comes after another's target is known, no shuffle can show the future.
+        if targets.times().is_some_and(|times| Self::new(2).forward(times, targets.delay).is_err())
+        {
+            targets.times = None;
+        }
         let mut plans = (2..=count.min(targets.len())).rev().map(|k| Self::new(k).seed(seed));
         plans.find_map(|plan| plan.split(&targets).ok()).unwrap_or_default()
     }
@@ -155,12 +161,15 @@ impl Folds {
         let mut possible = sorted.clone();
         possible.dedup();
         possible.retain(|&time| sorted[0] + delay < time);
-        self.need("distinct times with an earlier known target", self.count, possible.len())?;
-        let mut starts = Vec::with_capacity(self.count + 1);
+        let count = self.count.min(possible.len());
+        if count == 0 {
+            return Err(Error::NoPast);
+        }
+        let mut starts = Vec::with_capacity(count + 1);
         let mut next = 0;
-        for k in 0..self.count {
-            let ideal = sorted[(k + 1) * sorted.len() / (self.count + 1)];
-            let last = possible.len() - (self.count - k);
+        for k in 0..count {
+            let ideal = sorted[(k + 1) * sorted.len() / (count + 1)];
+            let last = possible.len() - (count - k);
             let chosen = possible.partition_point(|&time| time < ideal).clamp(next, last);
             starts.push(possible[chosen]);
             next = chosen + 1;

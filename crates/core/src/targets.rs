@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use rand::seq::SliceRandom;
+
 use crate::{Error, Result, Rows};
 
 /// One class per instance.
@@ -142,6 +144,30 @@ impl Targets {
     /// Which instances are in the fixed test set, if there is one and it is not empty.
     pub fn test_set(&self) -> Option<&[bool]> {
         self.test.as_deref().filter(|test| test.contains(&true))
+    }
+
+    /// The instances that a model may be fitted on: those outside the fixed test set.
+    pub fn training_rows(&self) -> Vec<usize> {
+        (0..self.len()).filter(|&row| self.test.as_ref().is_none_or(|test| !test[row])).collect()
+    }
+
+    /// About `count` random instances, in rising order, with a few of even the rarest class.
+    pub fn sample(&self, count: usize, seed: u64) -> Vec<usize> {
+        const PER_CLASS: usize = 20;
+        let mut rows: Vec<usize> = (0..self.len()).collect();
+        if rows.len() > count {
+            rows.shuffle(&mut crate::random::generator(seed, 0));
+            let (mut seen, mut position) = (HashMap::new(), 0);
+            rows.retain(|&row| {
+                position += 1;
+                let is_rare = self.classes().is_some_and(|classes| {
+                    *seen.entry(classes.ids[row]).and_modify(|n| *n += 1).or_insert(1) <= PER_CLASS
+                });
+                position <= count || is_rare
+            });
+            rows.sort_unstable();
+        }
+        rows
     }
 
     /// The number of instances.

@@ -63,3 +63,12 @@ fn absent_classes_leave_no_trace() {
     assert_eq!(kept, Targets::from_labels([10, 2, 10]));
     assert_eq!(kept.classes().unwrap().names()[..], ["2", "10"]);
 }
+
+#[test]
+fn few_distinct_times_make_fewer_folds() {
+    let timed =
+        |times: [f64; 4]| Targets::from_labels([0, 1, 0, 1]).with_times(times.into(), 0.).unwrap();
+    assert_eq!(Folds::new(10).split(&timed([1., 1., 2., 2.])).unwrap()[0].test, [2, 3]);
+    assert!(matches!(Folds::new(10).split(&timed([1.; 4])), Err(Error::NoPast)));
+    assert_eq!(Folds::inner(&timed([1.; 4]), 2, 0).len(), 2);
+}

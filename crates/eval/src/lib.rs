@@ -16,6 +16,8 @@
 
 mod cross_validation;
 mod metrics;
+mod search;
 
 pub use cross_validation::{Evaluation, Fold, Spread, cross_validate, cross_validate_with};
 pub use metrics::{Metric, Scores, auc, score};
+pub use search::{Choices, Search, Trial, Tuned};

@@ -9,16 +9,17 @@
 //! # propstar_examples::trains(100, 0)?.write_sql(std::fs::File::create(&dump)?)?;
 //! let db = Database::open(dump)?;
 //! let data = Task::predict("trains.direction").bind(&db)?;
-//! let scores = cross_validate(&PropStar::default(), &data, Folds::stratified(10))?;
+//! let scores = cross_validate(&Auto::default(), &data, Folds::stratified(10))?;
 //! println!("{scores}");
 //!
-//! let model = PropStar::default().fit(&data.instances, &data.targets)?;
+//! let model = Auto::default().fit(&data.instances, &data.targets)?;
 //! model.save(&saved)?;
 //! let predictions = Model::load(&saved)?.predict(&db)?;
 //! println!("the first train goes {}", predictions.label(0));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod auto;
 mod checks;
 mod error;
 mod export;
@@ -26,6 +27,7 @@ mod model;
 mod pipeline;
 mod task;
 
+pub use auto::{Auto, Effort};
 pub use checks::Hazard;
 pub use error::{Error, Result};
 pub use export::{FeatureTable, Format, PredictionTable, SchemaReport};
@@ -52,7 +54,7 @@ pub mod prelude {
     pub use propstar_features::Describe;
 
     pub use crate::{
-        Context, Database, Fit, Folds, Method, Metric, Model, Pipeline, Predict,
+        Auto, Context, Database, Fit, Folds, Method, Metric, Model, Pipeline, Predict,
         PredictProbabilities, PropDrm, PropStar, Rows, Selection, Settings, Task, Transform,
         cross_validate,
     };

@@ -59,7 +59,7 @@ impl Default for Wordification {
             spare_items: 10_000_000,
             hashed_width: 0,
             weighting: Weighting::LogTfIdf,
-            scaling: Scaling::Paths,
+            scaling: Scaling::Rows,
             seed: 0,
         }
     }

@@ -29,6 +29,8 @@ pub enum Scaling {
     /// Each path's items by one factor, so that a path with many items cannot drown one with few.
     /// Far paths and conjunctions count for less, and a larger bag stays larger.
     Paths,
+    /// As `Paths`, and then each row to length 1.
+    Balanced,
 }
 
 /// What each to-many step beyond the first, and being a conjunction, does to a block's length.
@@ -69,11 +71,11 @@ impl Weights {
         blocks: &[Block],
     ) -> Self {
         let n = counts.rows() as f64;
+        let by_path = matches!(scaling, Scaling::Paths | Scaling::Balanced);
         // For each column: the instances that hold it, and the sum and the sum of squares.
         let mut sums = vec![[0.0f64; 3]; counts.cols()];
         for (&column, &count) in counts.indices().iter().zip(counts.data()) {
-            let value =
-                if scaling == Scaling::Paths { f64::from(weighting.of_count(count)) } else { 0.0 };
+            let value = if by_path { f64::from(weighting.of_count(count)) } else { 0.0 };
             let [df, sum, squares] = &mut sums[column as usize];
             (*df, *sum, *squares) = (*df + 1.0, *sum + value, *squares + value * value);
         }
@@ -84,7 +86,7 @@ impl Weights {
             Weighting::LogTfIdf => 1.0 + ((1.0 + n) / (1.0 + df)).ln(),
         };
         let mut factors: Vec<f64> = sums.iter().map(rarity).collect();
-        if scaling == Scaling::Paths {
+        if by_path {
             let (mut start, mut total) = (0, 0.0);
             for block in blocks {
                 let columns = start..start + block.columns;
@@ -103,7 +105,7 @@ impl Weights {
                 .for_each(|factor| *factor /= f64::sqrt(total));
         }
         let factors = factors.into_iter().map(|factor| factor as f32).collect();
-        Self { weighting, unit_rows: scaling == Scaling::Rows, factors }
+        Self { weighting, unit_rows: matches!(scaling, Scaling::Rows | Scaling::Balanced), factors }
     }
 
     /// How a count is weighted.

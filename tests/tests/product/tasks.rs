@@ -177,7 +177,7 @@ fn parameters_are_set_by_any_unambiguous_ending_of_their_name() {
     (expected.words.paths.order, expected.words.weighting) =
         (1, propstar::wordification::Weighting::Binary);
     (expected.drm.hidden, expected.drm.seed, expected.words.seed) = (vec![8, 4], 7, 7);
-    assert_eq!(changed, Method::Pipeline(expected.into()));
+    assert_eq!(changed, Method::from(Pipeline::from(expected)));
     assert!(failure(method.set("seed", "1")).contains("could be `words.seed` or `drm.seed`"));
     assert!(failure(method.set("dropuot", "0")).ends_with("did you mean `dropout`?"));
     assert!(failure(method.set("bins", "many")).contains("`bins` cannot take that value"));

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use propstar::{Folds, cross_validate_with};
 
-use crate::arguments::{ModelFlags, TaskFlags};
+use crate::arguments::{ModelFlags, SearchFlags, TaskFlags};
 use crate::run::{Run, note, print, print_json};
 
 #[derive(Args)]
@@ -26,15 +26,21 @@ pub struct Evaluate {
     #[command(flatten)]
     model: ModelFlags,
     #[command(flatten)]
+    search: SearchFlags,
+    #[command(flatten)]
     task: TaskFlags,
 }
 
 impl Evaluate {
     pub fn run(&self, run: &Run) -> Result<()> {
         let method = self.model.method(run)?;
+        let search = self.search.search(&method, run)?;
         let data = self.task.bind(&self.paths, run)?;
         let folds = Folds::new(self.folds).repeats(self.repeats).seed(run.seed);
-        let evaluation = cross_validate_with(&method, &data, folds, &run.context)?;
+        let evaluation = match search {
+            Some(search) => cross_validate_with(&search, &data, folds, &run.context)?,
+            None => cross_validate_with(&method, &data, folds, &run.context)?,
+        };
         // The folds' notices differ only in their counts.
         note(evaluation.folds.last().map_or(&[], |fold| &fold.notices));
         if self.json {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use propstar::Fit;
 
-use crate::arguments::{ModelFlags, TaskFlags, check_output};
+use crate::arguments::{ModelFlags, SearchFlags, TaskFlags, check_output};
 use crate::run::{Run, note, print};
 
 #[derive(Args)]
@@ -20,6 +20,8 @@ pub struct FitCommand {
     #[command(flatten)]
     model: ModelFlags,
     #[command(flatten)]
+    search: SearchFlags,
+    #[command(flatten)]
     task: TaskFlags,
 }
 
@@ -27,8 +29,16 @@ impl FitCommand {
     pub fn run(&self, run: &Run) -> Result<()> {
         check_output(&self.output, &self.paths)?;
         let method = self.model.method(run)?;
+        let search = self.search.search(&method, run)?;
         let data = self.task.bind(&self.paths, run)?;
-        let model = method.fit_with(&data.instances, &data.targets, &run.context)?;
+        let model = match search {
+            Some(search) => {
+                let tuned = search.fit_with(&data.instances, &data.targets, &run.context)?;
+                print(&tuned)?;
+                tuned.model
+            }
+            None => method.fit_with(&data.instances, &data.targets, &run.context)?,
+        };
         note(&model.notices());
         model.save(&self.output)?;
         print(model)

@@ -55,11 +55,28 @@ impl TreeModel {
     /// [`used_features`](Self::used_features), in that order. Returns their old numbers.
     pub fn keep_used_features(&mut self) -> Vec<usize> {
         let used = self.used_features();
-        for tree in &mut self.trees {
-            tree.renumber(|old| place(&used, old));
-        }
-        self.columns = used.len();
+        self.renumber(&used);
         used
+    }
+
+    /// Renumbers the columns, so that the model takes only `kept`: a rising list that includes
+    /// its [`used_features`](Self::used_features).
+    pub fn keep_features(&mut self, kept: &[usize]) -> Result<()> {
+        let whole = self.used_features().iter().all(|used| kept.binary_search(used).is_ok());
+        propstar_core::require(
+            whole && kept.is_sorted(),
+            "kept",
+            "must list every used column, in order",
+        )?;
+        self.renumber(kept);
+        Ok(())
+    }
+
+    fn renumber(&mut self, kept: &[usize]) {
+        for tree in &mut self.trees {
+            tree.renumber(|old| place(kept, old));
+        }
+        self.columns = kept.len();
     }
 
     /// The scores of every row of `x`.

@@ -31,21 +31,7 @@ pub(super) struct Probe {
 impl Probe {
     /// A probe of about `size` instances. Rare classes keep their rows.
     pub fn new(all: &Targets, size: usize) -> Self {
-        let rows: Vec<usize> = match all.classes() {
-            Some(classes) => {
-                let counts = classes.counts();
-                let share = (size / counts.len()).max(20);
-                let mut seen = vec![0; counts.len()];
-                let keep = |&row: &usize| {
-                    let class = classes.ids()[row] as usize;
-                    seen[class] += 1;
-                    seen[class] % if all.len() <= size { 1 } else { counts[class].div_ceil(share) }
-                        == 0
-                };
-                (0..all.len()).filter(keep).collect()
-            }
-            None => (0..all.len()).step_by(all.len().div_ceil(size)).collect(),
-        };
+        let rows = all.sample(size, 0);
         let sample = all.select_rows(&rows).without_absent_classes();
         let (targets, boundaries) = match sample.outcome() {
             Outcome::Classes(classes) => {

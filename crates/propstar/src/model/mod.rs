@@ -37,6 +37,7 @@ pub struct Model {
     classes: Option<Arc<[String]>>,
     families: Vec<FeatureModel>,
     members: Vec<Member>,
+    notices: Vec<Notice>,
 }
 
 impl Model {
@@ -47,7 +48,17 @@ impl Model {
         members: Vec<Member>,
     ) -> Result<Self> {
         let classes = targets.classes().map(|classes| classes.names().clone());
-        Ok(Self { contract: Contract::new(instances, &families)?, classes, families, members })
+        Ok(Self {
+            contract: Contract::new(instances, &families)?,
+            classes,
+            families,
+            members,
+            notices: Vec::new(),
+        })
+    }
+
+    pub(crate) fn with_notices(self, notices: Vec<Notice>) -> Self {
+        Self { notices, ..self }
     }
 
     /// The table, the target and the rules of time that it was fitted with.
@@ -77,7 +88,7 @@ impl Model {
 
     /// What the budgets cut in fitting.
     pub fn notices(&self) -> Vec<Notice> {
-        let mut notices = Vec::new();
+        let mut notices = self.notices.clone();
         for notice in self.families.iter().flat_map(|family| family.columns().notices()) {
             if !notices.contains(notice) {
                 notices.push(notice.clone());

@@ -22,6 +22,14 @@ pub enum Matrix {
 }
 
 impl Matrix {
+    /// The memory that a row takes, on average.
+    pub(crate) fn bytes_per_row(&self) -> usize {
+        8 + 8 * match self {
+            Self::Sparse(matrix) => matrix.nnz() / matrix.rows().max(1),
+            Self::Dense(matrix) => matrix.ncols(),
+        }
+    }
+
     /// The number of columns.
     pub fn width(&self) -> usize {
         match self {

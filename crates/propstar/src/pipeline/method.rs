@@ -7,31 +7,46 @@ use relaggs::Relaggs;
 use relsql::Instances;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Learner, Model, Pipeline, PropDrm, PropStar, Result};
+use crate::{Auto, Error, Learner, Model, Pipeline, PropDrm, PropStar, Result};
 
 /// The parameters of any model that has a name on the command line.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Method {
+    /// All the families and several learners, blended.
+    Auto(Box<Auto>),
     /// One feature family and one learner.
-    Pipeline(Pipeline),
+    Pipeline(Box<Pipeline>),
 }
 
 impl Default for Method {
     fn default() -> Self {
-        Self::Pipeline(PropStar::default().into())
+        Auto::default().into()
+    }
+}
+
+impl From<Auto> for Method {
+    fn from(auto: Auto) -> Self {
+        Self::Auto(Box::new(auto))
+    }
+}
+
+impl From<Pipeline> for Method {
+    fn from(pipeline: Pipeline) -> Self {
+        Self::Pipeline(Box::new(pipeline))
     }
 }
 
 impl Method {
     /// The names that [`named`](Self::named) knows.
-    pub const NAMES: &[&str] = &["propstar", "propdrm", "relaggs", "rsd", "sinus", "relf"];
+    pub const NAMES: &[&str] = &["auto", "propstar", "propdrm", "relaggs", "rsd", "sinus", "relf"];
 
     /// The model with this name, with its defaults.
     pub fn named(name: &str) -> Result<Self> {
-        Ok(Self::Pipeline(match name {
-            "propstar" => PropStar::default().into(),
+        Ok(Self::from(match name {
+            "auto" => return Ok(Self::default()),
+            "propstar" => Pipeline::from(PropStar::default()),
             "propdrm" => PropDrm::default().into(),
             "relaggs" => Pipeline::new(Relaggs::default(), Boost::default()),
             "rsd" => Pipeline::new(Logic::rsd(), Linear::ridge()),
@@ -44,7 +59,11 @@ impl Method {
     /// The same features with another learner.
     pub fn with_learner(self, learner: Learner) -> Result<Self> {
         match self {
-            Self::Pipeline(pipeline) => Ok(Self::Pipeline(Pipeline { learner, ..pipeline })),
+            Self::Auto(_) => Err(Error::setting(
+                "learner",
+                "replaces the one learner of a model, and `auto` has several; name a model too, such as `relaggs`",
+            )),
+            Self::Pipeline(pipeline) => Ok(Pipeline { learner, ..*pipeline }.into()),
         }
     }
 }
@@ -59,6 +78,7 @@ impl Fit<Instances> for Method {
         context: &Context,
     ) -> propstar_core::Result<Model> {
         match self {
+            Self::Auto(auto) => auto.fit_with(x, y, context),
             Self::Pipeline(pipeline) => pipeline.fit_with(x, y, context),
         }
     }

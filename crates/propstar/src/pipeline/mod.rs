@@ -43,9 +43,7 @@ pub(crate) fn training_part(
     targets: &Targets,
 ) -> Result<(Instances, Targets)> {
     propstar_core::Error::check_shape("targets (one per row)", instances.len(), targets.len())?;
-    let test = targets.test_set();
-    let rows: Vec<usize> =
-        (0..targets.len()).filter(|&row| test.is_none_or(|test| !test[row])).collect();
+    let rows = targets.training_rows();
     let targets = targets.select_rows(&rows).without_absent_classes();
     targets.check_trainable(rows.len())?;
     Ok((instances.select_rows(&rows), targets))

@@ -1,10 +1,12 @@
 //! Reading and setting parameters by name.
 
+use propstar_core::random::generator;
+use propstar_eval::Search;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Error, Features, Method, Result};
+use crate::{Auto, Error, Features, Method, Pipeline, Result};
 
 /// Parameters that can be listed and set by name, as the command line's `--set` does.
 ///
@@ -31,6 +33,45 @@ pub trait Settings: Serialize + DeserializeOwned {
             .or_else(|error| attempt(value.split(',').map(parse).collect()).map_err(|_| error))
     }
 
+    /// A search over the grid of each named parameter's values. With `trials`, only that many
+    /// points of the grid are tried, drawn by `seed`.
+    ///
+    /// Each parameter's values are separated by commas; those that are lists go in brackets.
+    fn search(
+        &self,
+        grid: &[(String, String)],
+        trials: Option<usize>,
+        seed: u64,
+    ) -> Result<Search<Self>>
+    where
+        Self: Clone,
+    {
+        let values: Vec<Vec<String>> = grid.iter().map(|(_, list)| split(list)).collect();
+        let size = values.iter().fold(1usize, |size, values| size.saturating_mul(values.len()));
+        let count = trials.unwrap_or(size).min(size);
+        if !(1..=MAX_TRIALS).contains(&count) {
+            return Err(Error::setting(
+                "trials",
+                format!("must be between 1 and {MAX_TRIALS}; the grid has {size} points"),
+            ));
+        }
+        let mut points = rand::seq::index::sample(&mut generator(seed, 0), size, count).into_vec();
+        points.sort_unstable();
+        let candidate = |mut point: usize| {
+            let (mut choices, mut params) = (Vec::new(), self.clone());
+            for ((name, _), values) in grid.iter().zip(&values).rev() {
+                let value = &values[point % values.len()];
+                point /= values.len();
+                params = params.set(name, value)?;
+                choices.insert(0, (name.clone(), value.clone()));
+            }
+            Ok((choices, params))
+        };
+        let mut search = Search::new(points.into_iter().map(candidate).collect::<Result<_>>()?);
+        search.seed = seed;
+        Ok(search)
+    }
+
     /// Sets the seed of every stage.
     fn seeded(&self, seed: u64) -> Result<Self> {
         let mut tree = tree(self);
@@ -42,6 +83,20 @@ pub trait Settings: Serialize + DeserializeOwned {
     }
 }
 
+const MAX_TRIALS: usize = 10_000;
+
+/// The values of a list, split at the commas outside brackets.
+fn split(list: &str) -> Vec<String> {
+    let mut depth = 0;
+    let is_separator = |letter: char| {
+        depth += i32::from(letter == '[') - i32::from(letter == ']');
+        letter == ',' && depth == 0
+    };
+    list.split(is_separator).map(|value| value.trim().to_owned()).collect()
+}
+
+impl Settings for Auto {}
+impl Settings for Pipeline {}
 impl Settings for Method {}
 impl Settings for Features {}
 

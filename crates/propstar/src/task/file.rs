@@ -71,3 +71,11 @@ pub(super) fn types<'de, D: Deserializer<'de>>(
     };
     toml::Table::deserialize(from)?.into_iter().flat_map(flatten).map(typed).collect()
 }
+
+/// A value that may be written with or without quotes, as text.
+pub(crate) fn number_or_text<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    Ok(match Value::deserialize(from)? {
+        Value::String(text) => text,
+        other => other.to_string(),
+    })
+}

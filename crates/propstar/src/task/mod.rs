@@ -8,6 +8,7 @@ mod targets;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+pub(crate) use file::number_or_text;
 use relsql::{ColumnType, Cutoff, DateOrder, Dialect};
 use serde::Deserialize;
 pub use settings::{Delay, Kind, SplitRule};

@@ -105,10 +105,6 @@ impl FromStr for Delay {
 
 impl<'de> Deserialize<'de> for Delay {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text = match toml::Value::deserialize(deserializer)? {
-            toml::Value::String(text) => text,
-            other => other.to_string(),
-        };
-        text.parse().map_err(de::Error::custom)
+        super::number_or_text(deserializer)?.parse().map_err(de::Error::custom)
     }
 }

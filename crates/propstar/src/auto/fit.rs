@@ -1,0 +1,273 @@
+//! Fitting the default model.
+//!
+//! Each family is fitted once, and its matrix serves all its members and inner folds. Members are
+//! judged on a trial sample, and only those that earn a share are fitted on all the rows.
+
+use std::borrow::Cow;
+
+use propstar_core::ndarray::{Array2, Axis, concatenate};
+use propstar_core::{
+    Context, Error, Fit, Folds, Notice, NoticeKind, Predict, Result, Rows, Split, Targets,
+    Transform,
+};
+use rayon::prelude::*;
+use relsql::Instances;
+
+use super::roster::{Candidate, FEW_ROWS, Family, roster};
+use super::{Auto, blend};
+use crate::{Adapter, FeatureModel, Features, Learner, LearnerModel, Matrix, Member, Model};
+
+/// The most rows that members are judged on, at normal effort.
+const TRIAL_ROWS: usize = 30_000;
+/// The most bytes of one family's training matrix, at normal effort.
+const MATRIX_BYTES: usize = 500_000_000;
+
+/// A family with its matrix for some of the training rows.
+struct Prepared {
+    family: Family,
+    model: FeatureModel,
+    matrix: Matrix,
+}
+
+/// How members are judged.
+struct Validation {
+    splits: Vec<Split>,
+    /// The rows that the splits test, split after split.
+    rows: Vec<usize>,
+    /// Whether leaving single rows out is both honest and cheap.
+    leave_one_out: bool,
+}
+
+/// A member's predictions of [`Validation::rows`], and its fit to all trial rows if that came free.
+struct Trial {
+    held_out: Array2<f64>,
+    member: Option<Member>,
+}
+
+pub(super) fn fit(
+    auto: &Auto,
+    instances: &Instances,
+    targets: &Targets,
+    context: &Context,
+) -> Result<Model> {
+    let candidates = roster(auto, targets)?;
+    candidates.iter().try_for_each(|candidate| candidate.learner.check(targets))?;
+    let (stage, quiet) =
+        (context.stage("Fitting members", 2 * candidates.len() as u64), context.quiet());
+    let sample = targets.sample(auto.effort.of(TRIAL_ROWS), auto.seed);
+    let (x, y) = (instances.select_rows(&sample), targets.select_rows(&sample));
+    let few = y.len() <= FEW_ROWS;
+
+    let mut families: Vec<Family> = candidates.iter().map(|candidate| candidate.family).collect();
+    families.dedup();
+    let prepared = each(&families, few, |&family| {
+        let (model, matrix) = auto.features(family).fit_transform(&x, &y, &quiet)?;
+        Ok(Prepared { family, model, matrix })
+    })?;
+    let validation = Validation::new(auto, &y);
+    let trials = each(&candidates, few, |candidate| {
+        let family =
+            &prepared[families.partition_point(|&family| (family as u8) < candidate.family as u8)];
+        let trial = validation.judge(candidate, family, &y, &quiet)?;
+        stage.advance(1).map(|()| trial)
+    })?;
+    let held_out: Vec<&Array2<f64>> = trials.iter().map(|trial| &trial.held_out).collect();
+    let shares = blend::shares(&held_out, &y.select_rows(&validation.rows));
+
+    let (mut models, mut members, mut notices) = (Vec::new(), Vec::new(), Vec::new());
+    for mut family in prepared {
+        let is_kept = |&i: &usize| candidates[i].family == family.family && shares[i] > 0.0;
+        let kept: Vec<usize> = (0..candidates.len()).filter(is_kept).collect();
+        if kept.is_empty() {
+            continue;
+        }
+        let rows = auto.effort.of(MATRIX_BYTES) / family.matrix.bytes_per_row();
+        let (mut y, is_wider) = (Cow::Borrowed(&y), rows.min(targets.len()) > sample.len());
+        if is_wider {
+            let rows = targets.sample(rows, auto.seed);
+            family.matrix = family.model.transform_with(&instances.select_rows(&rows), &quiet)?;
+            y = Cow::Owned(targets.select_rows(&rows));
+        }
+        if y.len() < targets.len() {
+            let (name, used, all) = (auto.features(family.family).name(), y.len(), targets.len());
+            let message = format!(
+                "the members on {name} were fitted on {used} of {all} rows; raise `effort` to use more"
+            );
+            notices.push(Notice::new(NoticeKind::Budget, message));
+        }
+        let mut fitted = each(&kept, few, |&i| {
+            let member = match trials[i].member.clone().filter(|_| !is_wider) {
+                Some(member) => member,
+                None => {
+                    let (adapter, input) = family.input_for(&candidates[i], &y, &quiet)?;
+                    candidates[i]
+                        .member(adapter, candidates[i].learner.fit_adapted(&input, &y, &quiet)?)
+                }
+            };
+            stage.advance(1)?;
+            Ok(Member { share: shares[i], family: models.len(), ..member })
+        })?;
+        models.push(without_unused_features(family.model, &mut fitted)?);
+        members.extend(fitted);
+    }
+    Ok(Model::new(instances, targets, models, members)?.with_notices(notices))
+}
+
+/// Small jobs run side by side. Large ones use the threads themselves, and would only add up
+/// their memory.
+fn each<T: Sync, U: Send>(
+    jobs: &[T],
+    small: bool,
+    run: impl Fn(&T) -> Result<U> + Sync + Send,
+) -> Result<Vec<U>> {
+    if small {
+        jobs.par_iter().with_max_len(1).map(run).collect()
+    } else {
+        jobs.iter().map(run).collect()
+    }
+}
+
+impl Auto {
+    /// A family's parameters, with its budgets scaled by the effort.
+    fn features(&self, family: Family) -> Features {
+        let effort = self.effort;
+        let (mut words, mut aggregates, mut logic) =
+            (self.words.clone(), self.aggregates.clone(), self.logic.clone());
+        words.spare_items = effort.of(words.spare_items);
+        aggregates.max_features = effort.width(aggregates.max_features);
+        (logic.work, logic.max_features) =
+            (effort.of(logic.work), effort.width(logic.max_features));
+        match family {
+            Family::Words => words.into(),
+            Family::Aggregates => aggregates.into(),
+            Family::Logic => logic.into(),
+        }
+    }
+}
+
+impl Candidate {
+    fn member(&self, adapter: Adapter, learner: LearnerModel) -> Member {
+        Member { name: self.name.into(), share: 1.0, family: 0, adapter, learner }
+    }
+}
+
+impl Prepared {
+    /// The candidate's adapter, and its input. Neither depends on the targets.
+    fn input_for(
+        &self,
+        candidate: &Candidate,
+        y: &Targets,
+        context: &Context,
+    ) -> Result<(Adapter, Cow<'_, Matrix>)> {
+        let adapter = match (candidate.weights, &self.model, &self.matrix) {
+            (Some((weighting, scaling)), FeatureModel::Words(words), Matrix::Sparse(counts)) => {
+                Adapter::Weights(words.reweigh(weighting, scaling, counts)?)
+            }
+            _ => candidate.learner.adapter(&self.matrix, y, context)?,
+        };
+        let input = adapter.apply(&self.matrix, context)?;
+        Ok((adapter, input))
+    }
+}
+
+impl Validation {
+    fn new(auto: &Auto, y: &Targets) -> Self {
+        let splits = match (y.len() <= FEW_ROWS, auto.effort.is_high()) {
+            (true, high) => Folds::inner(y, if high { 8 } else { 3 }, auto.seed),
+            (false, true) => Folds::inner(y, 4, auto.seed),
+            (false, false) => Folds::holdout(y, 4, auto.seed).into_iter().collect(),
+        };
+        let rows = splits.iter().flat_map(|split| split.test.iter().copied()).collect();
+        Self {
+            splits,
+            rows,
+            leave_one_out: y.len() <= FEW_ROWS && y.times().is_none() && y.groups().is_none(),
+        }
+    }
+
+    fn judge(
+        &self,
+        candidate: &Candidate,
+        family: &Prepared,
+        y: &Targets,
+        context: &Context,
+    ) -> Result<Trial> {
+        let (adapter, x) = family.input_for(candidate, y, context)?;
+        let mut member = None;
+        if let Some((learner, held_out)) = self
+            .leave_one_out
+            .then(|| fit_held_out(&candidate.learner, &x, y, context))
+            .flatten()
+            .transpose()?
+        {
+            member = Some(candidate.member(adapter, learner));
+            if let Some(held_out) = held_out {
+                return Ok(Trial {
+                    held_out: held_out.outputs().select(Axis(0), &self.rows),
+                    member,
+                });
+            }
+        }
+        let predict = |split: &Split| {
+            let model = candidate.learner.fit_adapted(
+                &x.select_rows(&split.train),
+                &y.select_rows(&split.train),
+                context,
+            )?;
+            model.predict_with(&x.select_rows(&split.test), context)
+        };
+        let parts = self.splits.iter().map(predict).collect::<Result<Vec<_>>>()?;
+        let parts: Vec<_> = parts.iter().map(|part| part.outputs()).collect();
+        // With no split there is no evidence, and the shares stay equal.
+        let held_out = if parts.is_empty() {
+            Array2::zeros((0, 0))
+        } else {
+            concatenate(Axis(0), &parts).map_err(Error::stage)?
+        };
+        Ok(Trial { held_out, member })
+    }
+}
+
+type HeldOut = (LearnerModel, Option<propstar_core::Predictions>);
+
+/// For a learner that can: its fit, with each row's prediction from the other rows.
+fn fit_held_out(
+    learner: &Learner,
+    x: &Matrix,
+    y: &Targets,
+    context: &Context,
+) -> Option<Result<HeldOut>> {
+    let linear = |(model, held_out)| (LearnerModel::Linear(model), held_out);
+    let trees = |(model, held_out)| (LearnerModel::Trees(model), held_out);
+    Some(match (learner, x) {
+        (Learner::Linear(params), Matrix::Sparse(x)) => {
+            params.fit_held_out(x, y, context).map(linear)
+        }
+        (Learner::Linear(params), Matrix::Dense(x)) => {
+            params.fit_held_out(x, y, context).map(linear)
+        }
+        (Learner::Forest(params), Matrix::Dense(x)) => {
+            params.fit_held_out(x, y, context).map(trees)
+        }
+        _ => return None,
+    })
+}
+
+/// The family without the columns that none of its trees tests. Linear members use them all.
+fn without_unused_features(family: FeatureModel, members: &mut [Member]) -> Result<FeatureModel> {
+    let trees = members.iter_mut().map(|member| match &mut member.learner {
+        LearnerModel::Trees(trees) => Some(trees),
+        _ => None,
+    });
+    let Some(trees) = trees.collect::<Option<Vec<_>>>() else { return Ok(family) };
+    let mut used: Vec<usize> = trees.iter().flat_map(|trees| trees.used_features()).collect();
+    used.sort_unstable();
+    used.dedup();
+    let family = match family {
+        FeatureModel::Aggregates(aggregates) => FeatureModel::Aggregates(aggregates.select(&used)),
+        FeatureModel::Logic(clauses) => FeatureModel::Logic(clauses.select(&used)?),
+        words => return Ok(words),
+    };
+    trees.into_iter().try_for_each(|trees| trees.keep_features(&used))?;
+    Ok(family)
+}

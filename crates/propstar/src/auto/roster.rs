@@ -1,0 +1,86 @@
+//! The members that the default model can try.
+
+use drm::Drm;
+use propstar_core::Targets;
+use propstar_learners::{Boost, Forest, Linear, Loss};
+use starspace_rs::StarSpace;
+use wordification::{Scaling, Weighting};
+
+use super::Auto;
+use crate::{Error, Learner, Result};
+
+/// Up to this many rows, linear models and forests judge themselves on left-out rows for free,
+/// and the embeddings and the network add nothing to the linear models but time.
+pub(super) const FEW_ROWS: usize = 3000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Family {
+    Words,
+    Aggregates,
+    Logic,
+}
+
+pub(super) struct Candidate {
+    pub name: &'static str,
+    pub family: Family,
+    pub weights: Option<(Weighting, Scaling)>,
+    pub learner: Learner,
+}
+
+/// The members to try on these targets.
+pub(super) fn roster(auto: &Auto, y: &Targets) -> Result<Vec<Candidate>> {
+    use Family::{Aggregates, Logic, Words};
+    macro_rules! seeded {
+        ($params:expr $(, $field:ident = $value:expr)?) => {{
+            let mut params = $params;
+            params.seed = auto.seed;
+            $(params.$field = $value;)?
+            Learner::from(params)
+        }};
+    }
+    let classes = y.classes().map_or(0, |classes| classes.names().len());
+    let (normal, high, few) = (!auto.effort.is_low(), auto.effort.is_high(), y.len() <= FEW_ROWS);
+    // Boosting grows a tree for every class in every round.
+    let boost = classes <= auto.effort.of(10).max(2);
+    let tf_idf = Some((Weighting::LogTfIdf, Scaling::Rows));
+    let (presence, by_path) =
+        (Some((Weighting::Binary, Scaling::Rows)), Some((Weighting::LogTfIdf, Scaling::Paths)));
+    let ridge = || seeded!(Linear::ridge());
+    let all = [
+        ("linear on words by path", Words, by_path, ridge(), true),
+        ("linear on words by presence", Words, presence, ridge(), high || normal && few),
+        ("linear on words by tf-idf", Words, tf_idf, ridge(), high || normal && few),
+        (
+            "starspace on words",
+            Words,
+            presence,
+            seeded!(StarSpace::default()),
+            classes > 0 && (high || normal && !few),
+        ),
+        ("drm on words", Words, tf_idf, seeded!(Drm::default()), high || normal && !few),
+        ("linear on aggregates", Aggregates, None, ridge(), normal),
+        ("forest on aggregates", Aggregates, None, seeded!(Forest::extra()), normal || !boost),
+        ("boost on aggregates", Aggregates, None, seeded!(Boost::default()), boost),
+        (
+            "median boost on aggregates",
+            Aggregates,
+            None,
+            seeded!(Boost::default(), loss = Some(Loss::Absolute)),
+            classes == 0,
+        ),
+        ("linear on logic", Logic, None, ridge(), high || normal && few),
+        ("boost on logic", Logic, None, seeded!(Boost::default()), normal && boost),
+    ];
+    if let Some(unknown) =
+        auto.members.iter().find(|name| all.iter().all(|member| member.0 != *name))
+    {
+        return Err(Error::unknown("member", unknown, all.iter().map(|member| member.0)));
+    }
+    let chosen = all.into_iter().filter(|&(name, .., by_default)| match auto.members.is_empty() {
+        true => by_default,
+        false => auto.members.iter().any(|member| member == name),
+    });
+    Ok(chosen
+        .map(|(name, family, weights, learner, _)| Candidate { name, family, weights, learner })
+        .collect())
+}
