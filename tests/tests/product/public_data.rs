@@ -60,10 +60,24 @@ fn the_models_keep_their_accuracy() {
         ("propdrm", "mutagenesis_188", 0.86),
         ("propstar", "imdb", 0.82),
         ("propdrm", "imdb", 0.82),
+        ("relaggs", "mutagenesis_188", 0.88),
+        ("relaggs", "financial", 0.93),
+        ("relaggs", "alzheimer_amine", 0.93),
     ];
     for (model, name, floor) in floors {
         let scores =
             cross_validate(&Method::named(model).unwrap(), &bound(name), Folds::new(10)).unwrap();
         assert!(scores.metrics[&Metric::Accuracy].mean >= floor, "{model} on {name}:\n{scores}");
     }
+}
+
+#[test]
+#[ignore = "needs PROPSTAR_DATA"]
+fn aggregates_carry_over_to_later_times() {
+    let relaggs = Method::named("relaggs").unwrap();
+    let races = cross_validate(&relaggs, &bound("f1_dnf"), Folds::new(10)).unwrap();
+    assert!(races.metrics[&Metric::Auc].mean >= 0.81, "{races}");
+    // Repeating each player's last salary has an error of about 0.8 million.
+    let salaries = cross_validate(&relaggs, &bound("lahman"), Folds::new(3)).unwrap();
+    assert!(salaries.metrics[&Metric::Mae].mean < 0.8e6, "{salaries}");
 }

@@ -48,7 +48,12 @@ impl Method {
             "auto" => return Ok(Self::default()),
             "propstar" => Pipeline::from(PropStar::default()),
             "propdrm" => PropDrm::default().into(),
-            "relaggs" => Pipeline::new(Relaggs::default(), Boost::default()),
+            "relaggs" => {
+                // Each tree sees a small share of the many aggregates, so even few rows need many.
+                let mut boost = Boost::default();
+                boost.rounds = Some(300);
+                Pipeline::new(Relaggs::default(), boost)
+            }
             "rsd" => Pipeline::new(Logic::rsd(), Linear::ridge()),
             "sinus" => Pipeline::new(Logic::sinus(), Tree::default()),
             "relf" => Pipeline::new(Logic::relf(), Forest::default()),

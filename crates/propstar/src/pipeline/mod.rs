@@ -1,6 +1,7 @@
 //! Features and a learner, fitted together.
 
 mod features;
+mod forward;
 mod learner;
 mod method;
 mod set;
@@ -62,7 +63,9 @@ impl Fit<Instances> for Pipeline {
         self.learner.check(&targets)?;
         let (features, matrix) = self.features.fit_transform(&instances, &targets, context)?;
         let name = format!("{} on {}", self.learner.name(), self.features.name());
-        let member = Member { name, ..self.learner.fit_with(&matrix, &targets, context)? };
+        let small = self.learner.with_small_trees(&matrix, &targets, context)?;
+        let learner = small.as_ref().unwrap_or(&self.learner);
+        let member = Member { name, ..learner.fit_with(&matrix, &targets, context)? };
         Ok(Model::new(&instances, &targets, vec![features], vec![member])?)
     }
 }

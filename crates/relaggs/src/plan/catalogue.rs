@@ -210,6 +210,8 @@ impl Field {
         if levels.len() > max_values || matches!(self.attribute, Attribute::Identity(_)) {
             levels.retain(|level| level.instances > 1);
         }
+        // Long histories reach every value, and then only the rows tell the common from the rare.
+        levels.sort_by_key(|level| std::cmp::Reverse(level.instances * level.rows));
         self.is_cut = levels.len() > max_values;
         let surveyed = survey.groups().len() as f64;
         let level = |level: &propstar_features::Level| Level {

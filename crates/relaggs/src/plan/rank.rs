@@ -278,7 +278,7 @@ impl Field {
     }
 
     fn level_cost(&self, level: usize) -> f64 {
-        let rarity = (0.25 / self.levels[level].reach).max(1.0).log2() / 2.0;
+        let rarity = (0.25 / self.levels[level].reach).max(1.0).log2();
         let may_be_a_measure = if self.is_number { 1.5 } else { 0.0 };
         self.cost() + (1.0 + level as f64 / 4.0).log2() + rarity + may_be_a_measure
     }

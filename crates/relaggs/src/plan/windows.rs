@@ -4,7 +4,7 @@ use propstar_features::Survey;
 use relsql::Reader;
 
 /// The most windows chosen for one path.
-const MOST: usize = 3;
+const MOST: usize = 4;
 
 /// Round lengths in days, from a second to thirty years.
 const DATED: [f64; 14] = [

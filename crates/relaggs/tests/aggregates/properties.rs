@@ -57,7 +57,8 @@ proptest! {
         prop_assert_eq!(names.len(), model.width());
         prop_assert!(time.is_some() || names.iter().all(|name| !name.contains("label")));
 
-        let other = RandomDatabase::new(seed ^ 1).instances(time).as_of(6.0 * Timestamp::DAY as f64);
+        let other = RandomDatabase::new(seed ^ 1).instances(time);
+        let other = other.other_rows(0..other.len() as u32, Some(6.0 * Timestamp::DAY as f64)).unwrap();
         check_definitions(&model, &model.transform(&other).unwrap(), &other);
     }
 
