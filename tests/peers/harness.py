@@ -1,6 +1,7 @@
 """What the benchmarks against peers share."""
 
 import json
+import os
 import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -26,6 +27,29 @@ def run_bench(executable: Path, *arguments: object) -> list[list[str]]:
     command = [str(executable), *map(str, arguments)]
     done = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True)
     return [line.split("\t") for line in done.stdout.splitlines()]
+
+
+def build_cli() -> Path:
+    """Builds the `propstar` command, unless `PROPSTAR_BIN` names one."""
+    if given := os.environ.get("PROPSTAR_BIN"):
+        return Path(given)
+    command = ["cargo", "build", "--release", "-p", "propstar-cli"]
+    subprocess.run(command, cwd=ROOT, check=True)
+    return ROOT / "target" / "release" / "propstar"
+
+
+def run_cli(executable: Path, *arguments: object) -> str:
+    """Runs the command and returns its output, without its notices."""
+    command = [str(executable), *map(str, arguments)]
+    done = subprocess.run(command, check=False, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    return done.stdout
+
+
+def task_file(name: str) -> Path:
+    """A task of the public data, whose folder `PROPSTAR_DATA` names."""
+    return Path(os.environ["PROPSTAR_DATA"]) / "tasks" / name / "task.toml"
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

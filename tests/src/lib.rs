@@ -1,5 +1,7 @@
 //! What the tests of several crates share.
 
+#[cfg(doctest)]
+mod pages;
 mod random_database;
 
 use std::path::PathBuf;

@@ -54,7 +54,7 @@ pub struct Reading {
     #[arg(long, value_name = "ORDER")]
     date_order: Option<DateOrder>,
     /// Whether 1,234 is a fraction where the values do not show it
-    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+    #[arg(long, value_name = "BOOL")]
     decimal_comma: Option<bool>,
     /// The separator of delimited files [default: recognised]
     #[arg(long, value_name = "CHAR")]

@@ -29,8 +29,6 @@ pub enum Scaling {
     /// Each path's items by one factor, so that a path with many items cannot drown one with few.
     /// Far paths and conjunctions count for less, and a larger bag stays larger.
     Paths,
-    /// As `Paths`, and then each row to length 1.
-    Balanced,
 }
 
 /// What each to-many step beyond the first, and being a conjunction, does to a block's length.
@@ -71,15 +69,15 @@ impl Weights {
         blocks: &[Block],
     ) -> Self {
         let n = counts.rows() as f64;
-        let by_path = matches!(scaling, Scaling::Paths | Scaling::Balanced);
-        // For each column: the instances that hold it, and the sum and the sum of squares.
-        let mut sums = vec![[0.0f64; 3]; counts.cols()];
+        let by_path = scaling == Scaling::Paths;
+        // For each column: the instances that hold it, and the sum of its squares.
+        let mut sums = vec![[0.0f64; 2]; counts.cols()];
         for (&column, &count) in counts.indices().iter().zip(counts.data()) {
             let value = if by_path { f64::from(weighting.of_count(count)) } else { 0.0 };
-            let [df, sum, squares] = &mut sums[column as usize];
-            (*df, *sum, *squares) = (*df + 1.0, *sum + value, *squares + value * value);
+            let [df, squares] = &mut sums[column as usize];
+            (*df, *squares) = (*df + 1.0, *squares + value * value);
         }
-        let rarity = |&[df, ..]: &[f64; 3]| match weighting {
+        let rarity = |&[df, _]: &[f64; 2]| match weighting {
             Weighting::Binary | Weighting::Count => 1.0,
             Weighting::TfIdf if df == 0.0 => 0.0,
             Weighting::TfIdf => (n / df).ln(),
@@ -90,7 +88,7 @@ impl Weights {
             let (mut start, mut total) = (0, 0.0);
             for block in blocks {
                 let columns = start..start + block.columns;
-                let energy = |column: usize| factors[column].powi(2) * sums[column][2] / n;
+                let energy = |column: usize| factors[column].powi(2) * sums[column][1] / n;
                 let length = columns.clone().map(energy).sum::<f64>().sqrt();
                 if length > 0.0 {
                     let wanted = DECAY.powi(block.remoteness as i32);
@@ -105,7 +103,7 @@ impl Weights {
                 .for_each(|factor| *factor /= f64::sqrt(total));
         }
         let factors = factors.into_iter().map(|factor| factor as f32).collect();
-        Self { weighting, unit_rows: matches!(scaling, Scaling::Rows | Scaling::Balanced), factors }
+        Self { weighting, unit_rows: scaling == Scaling::Rows, factors }
     }
 
     /// How a count is weighted.

@@ -1,5 +1,6 @@
 //! The library as its users meet it.
 
+mod auto;
 mod checks;
 mod clauses;
 mod export;

@@ -56,6 +56,8 @@ fn a_model_of_one_database_predicts_another() {
 #[ignore = "needs PROPSTAR_DATA"]
 fn the_models_keep_their_accuracy() {
     let floors = [
+        ("auto", "mutagenesis_188", 0.89),
+        ("auto", "imdb", 0.88),
         ("propstar", "mutagenesis_188", 0.86),
         ("propdrm", "mutagenesis_188", 0.86),
         ("propstar", "imdb", 0.82),
@@ -80,4 +82,39 @@ fn aggregates_carry_over_to_later_times() {
     // Repeating each player's last salary has an error of about 0.8 million.
     let salaries = cross_validate(&relaggs, &bound("lahman"), Folds::new(3)).unwrap();
     assert!(salaries.metrics[&Metric::Mae].mean < 0.8e6, "{salaries}");
+}
+
+#[test]
+#[ignore = "needs PROPSTAR_DATA"]
+fn auto_scores_at_chance_on_shuffled_labels() {
+    for name in ["mutagenesis_188", "imdb", "mondial"] {
+        let mut data = bound(name);
+        let mut order: Vec<usize> = (0..data.targets.len()).collect();
+        order.sort_by_key(|&row| crate::noise(1, row as i64, 1 << 40));
+        data.targets = data.targets.select_rows(&order);
+        let scores = cross_validate(&Auto::default(), &data, Folds::new(5)).unwrap();
+        println!("{name}\n{scores}");
+        assert!((scores.metrics[&Metric::Auc].mean - 0.5).abs() < 0.12, "{name}:\n{scores}");
+    }
+}
+
+#[test]
+#[ignore = "needs PROPSTAR_DATA"]
+fn trains_give_the_same_features_from_every_source() {
+    for features in propstar::Features::NAMES {
+        let matrix = |source: &str| {
+            let db = Database::open(propstar_tests::data(source)).unwrap();
+            let data = Task::predict("trains.direction").bind(&db).unwrap();
+            let features = propstar::Features::named(features).unwrap();
+            features
+                .fit_transform(&data.instances, &data.targets, &Context::default())
+                .map(|fit| format!("{:?}", fit.1))
+                .unwrap()
+        };
+        let dump = matrix("tasks/trains/trains.sql");
+        assert!(
+            dump == matrix("csv/trains") && dump == matrix("sqlite/trains.sqlite3"),
+            "{features}"
+        );
+    }
 }

@@ -8,7 +8,6 @@ use std::borrow::Cow;
 use propstar_core::ndarray::{Array2, Axis, concatenate};
 use propstar_core::{
     Context, Error, Fit, Folds, Notice, NoticeKind, Predict, Result, Rows, Split, Targets,
-    Transform,
 };
 use rayon::prelude::*;
 use relsql::Instances;
@@ -18,7 +17,7 @@ use super::{Auto, blend};
 use crate::{Adapter, FeatureModel, Features, Learner, LearnerModel, Matrix, Member, Model};
 
 /// The most rows that members are judged on, at normal effort.
-const TRIAL_ROWS: usize = 30_000;
+const TRIAL_ROWS: usize = 12_000;
 /// The most bytes of one family's training matrix, at normal effort.
 const MATRIX_BYTES: usize = 500_000_000;
 
@@ -60,14 +59,14 @@ pub(super) fn fit(
 
     let mut families: Vec<Family> = candidates.iter().map(|candidate| candidate.family).collect();
     families.dedup();
-    let prepared = each(&families, few, |&family| {
-        let (model, matrix) = auto.features(family).fit_transform(&x, &y, &quiet)?;
+    let prepare = |family, x: &Instances, y: &Targets| {
+        let (model, matrix) = auto.features(family).fit_transform(x, y, &quiet)?;
         Ok(Prepared { family, model, matrix })
-    })?;
+    };
+    let prepared = each(&families, few, |&family| prepare(family, &x, &y))?;
     let validation = Validation::new(auto, &y);
     let trials = each(&candidates, few, |candidate| {
-        let family =
-            &prepared[families.partition_point(|&family| (family as u8) < candidate.family as u8)];
+        let family = &prepared[families.partition_point(|&family| family < candidate.family)];
         let trial = validation.judge(candidate, family, &y, &quiet)?;
         stage.advance(1).map(|()| trial)
     })?;
@@ -85,8 +84,8 @@ pub(super) fn fit(
         let (mut y, is_wider) = (Cow::Borrowed(&y), rows.min(targets.len()) > sample.len());
         if is_wider {
             let rows = targets.sample(rows, auto.seed);
-            family.matrix = family.model.transform_with(&instances.select_rows(&rows), &quiet)?;
             y = Cow::Owned(targets.select_rows(&rows));
+            family = prepare(family.family, &instances.select_rows(&rows), &y)?;
         }
         if y.len() < targets.len() {
             let (name, used, all) = (auto.features(family.family).name(), y.len(), targets.len());

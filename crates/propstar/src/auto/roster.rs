@@ -13,7 +13,7 @@ use crate::{Error, Learner, Result};
 /// and the embeddings and the network add nothing to the linear models but time.
 pub(super) const FEW_ROWS: usize = 3000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
 pub(super) enum Family {
     Words,
     Aggregates,
@@ -31,10 +31,10 @@ pub(super) struct Candidate {
 pub(super) fn roster(auto: &Auto, y: &Targets) -> Result<Vec<Candidate>> {
     use Family::{Aggregates, Logic, Words};
     macro_rules! seeded {
-        ($params:expr $(, $field:ident = $value:expr)?) => {{
+        ($params:expr $(, $field:ident = $value:expr)*) => {{
             let mut params = $params;
             params.seed = auto.seed;
-            $(params.$field = $value;)?
+            $(params.$field = $value;)*
             Learner::from(params)
         }};
     }
@@ -46,6 +46,23 @@ pub(super) fn roster(auto: &Auto, y: &Targets) -> Result<Vec<Candidate>> {
     let (presence, by_path) =
         (Some((Weighting::Binary, Scaling::Rows)), Some((Weighting::LogTfIdf, Scaling::Paths)));
     let ridge = || seeded!(Linear::ridge());
+    // Left to itself, a forest on many rows is slow to grow and large to keep.
+    let forest = match few {
+        true => seeded!(Forest::extra()),
+        false => seeded!(
+            Forest::extra(),
+            trees = Some(auto.effort.width(100)),
+            min_leaf = Some(5),
+            column_share = Some(0.05)
+        ),
+    };
+    // Below a few hundred rows the default trees are small already.
+    let small_boost = seeded!(
+        Boost::default(),
+        leaves = Some(4),
+        rounds = Some(if few { 200 } else { 300 }),
+        learning_rate = Some(0.08)
+    );
     let all = [
         ("linear on words by path", Words, by_path, ridge(), true),
         ("linear on words by presence", Words, presence, ridge(), high || normal && few),
@@ -59,8 +76,15 @@ pub(super) fn roster(auto: &Auto, y: &Targets) -> Result<Vec<Candidate>> {
         ),
         ("drm on words", Words, tf_idf, seeded!(Drm::default()), high || normal && !few),
         ("linear on aggregates", Aggregates, None, ridge(), normal),
-        ("forest on aggregates", Aggregates, None, seeded!(Forest::extra()), normal || !boost),
+        ("forest on aggregates", Aggregates, None, forest, normal || !boost),
         ("boost on aggregates", Aggregates, None, seeded!(Boost::default()), boost),
+        (
+            "small boost on aggregates",
+            Aggregates,
+            None,
+            small_boost,
+            normal && boost && y.len() >= 500,
+        ),
         (
             "median boost on aggregates",
             Aggregates,
