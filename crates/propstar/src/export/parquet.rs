@@ -10,7 +10,7 @@ use parquet::errors::{ParquetError, Result};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::types::Type;
-use propstar_core::ndarray::s;
+use propstar_core::ndarray::Axis;
 use relsql::{ColumnType, Value};
 
 use super::FeatureTable;
@@ -94,7 +94,7 @@ pub(super) fn write(table: &FeatureTable, out: &mut (dyn Write + Send)) -> Resul
 fn put_matrix(group: &mut Group<'_, '_>, matrix: &Matrix, rows: Range<usize>) -> Result<()> {
     match matrix {
         Matrix::Dense(matrix) => {
-            matrix.slice(s![rows, ..]).columns().into_iter().try_for_each(|column| {
+            matrix.slice_axis(Axis(0), rows.into()).columns().into_iter().try_for_each(|column| {
                 put::<DoubleType>(group, column.iter().map(|&x| Some(x).filter(|x| !x.is_nan())))
             })
         }
