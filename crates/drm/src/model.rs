@@ -29,10 +29,48 @@ pub struct DrmModel {
 }
 
 impl DrmModel {
+    /// The first layer: one row of weights per column of the input; zeros for a column that
+    /// training never saw.
+    pub fn item_embeddings(&self) -> Array2<f32> {
+        self.vocabulary.by_column(&self.first)
+    }
+
+    /// Predicts from the first layer's sums: each is an input row times the
+    /// [`item_embeddings`](Self::item_embeddings).
+    pub fn predict_sums(&self, sums: &Matrix) -> Result<Predictions> {
+        Error::check_shape("sums in a row", self.first.columns(), sums.columns())?;
+        let mut pass = self.layers.pass();
+        let mut scores = Array2::default((sums.rows(), self.outputs()));
+        vectorised!(simd => for (row, mut out) in scores.outer_iter_mut().enumerate() {
+            self.layers.forward(simd, sums.row(row), false, &mut pass);
+            out.iter_mut().zip(pass.scores()).for_each(|(out, &score)| *out = Some(score));
+        });
+        self.predictions(&scores)
+    }
+
     fn outputs(&self) -> usize {
         match &self.output {
             Output::Classes(output) => output.classes.len(),
             Output::Number { .. } => 1,
+        }
+    }
+
+    fn predictions(&self, scores: &Array2<Option<f32>>) -> Result<Predictions> {
+        match self.output {
+            Output::Classes(ref output) => output.predict(scores.view()),
+            Output::Number { mean, deviation } => {
+                let number = |(row, score): (usize, &Option<f32>)| {
+                    Some(mean + deviation * score.map_or(0.0, f64::from))
+                        .filter(|number| number.is_finite())
+                        .ok_or(Error::NotFinite { what: "the prediction", row })
+                };
+                scores
+                    .iter()
+                    .enumerate()
+                    .map(number)
+                    .collect::<Result<_>>()
+                    .map(Predictions::Numbers)
+            }
         }
     }
 
@@ -59,22 +97,7 @@ impl Predict<Sparse> for DrmModel {
         let scores = self.run(x, self.outputs(), context, |known, pass, out| {
             out.iter_mut().zip(pass.scores()).for_each(|(out, &s)| *out = known.then_some(s));
         })?;
-        match self.output {
-            Output::Classes(ref output) => output.predict(scores.view()),
-            Output::Number { mean, deviation } => {
-                let number = |(row, score): (usize, &Option<f32>)| {
-                    Some(mean + deviation * score.map_or(0.0, f64::from))
-                        .filter(|number| number.is_finite())
-                        .ok_or(Error::NotFinite { what: "the prediction", row })
-                };
-                scores
-                    .iter()
-                    .enumerate()
-                    .map(number)
-                    .collect::<Result<_>>()
-                    .map(Predictions::Numbers)
-            }
-        }
+        self.predictions(&scores)
     }
 }
 

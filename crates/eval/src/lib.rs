@@ -14,10 +14,18 @@
 //! # Ok::<(), propstar_core::Error>(())
 //! ```
 
+mod bayes;
+mod compare;
 mod cross_validation;
 mod metrics;
 mod search;
+mod shap;
+mod umap;
 
+pub use bayes::{Hierarchical, Posterior, Verdict, correlated_t_test};
+pub use compare::{Compare, Comparison, Pair, TaskScores};
 pub use cross_validation::{Evaluation, Fold, Spread, cross_validate, cross_validate_with};
 pub use metrics::{Metric, Scores, auc, score};
 pub use search::{Choices, Search, Trial, Tuned};
+pub use shap::{KernelShap, Shap, Tabular};
+pub use umap::Umap;

@@ -8,7 +8,8 @@ use std::ops::ControlFlow;
 use relsql::{Hop, Instance, Instances, Reader, Result, Value};
 
 use crate::{
-    Comparison, Condition, Feature, Literal, Quantity, Summary, Term, Test, for_each_word,
+    Comparison, Condition, Feature, Literal, Quantity, Statistic, Summary, Term, Test,
+    for_each_word,
 };
 
 /// A [`Feature`] bound to a database.
@@ -104,6 +105,47 @@ impl BoundFeature<'_> {
     /// Calls `visit` with each match for `at`, as the row of each variable, until it breaks.
     pub fn for_each_match(&self, at: Instance, mut visit: impl FnMut(&[u32]) -> ControlFlow<()>) {
         let _ = self.search(&mut vec![at.row], at, &mut visit);
+    }
+
+    /// Calls `visit` with the table and the number of each row that the value for `at` rests on,
+    /// until it breaks. A row comes once for each match that it is in.
+    ///
+    /// These are the matches, less those that add nothing: with a NULL quantity, a false
+    /// indicator, or a value other than the least or the greatest that is asked for. The instance's
+    /// own row counts where the feature reads it. A nested summary adds its inner rows.
+    pub fn for_each_source(
+        &self,
+        at: Instance,
+        mut visit: impl FnMut(&str, u32) -> ControlFlow<()>,
+    ) {
+        let _ = self.sources_from(at.row, at, &mut visit);
+    }
+
+    fn sources_from(
+        &self,
+        start: u32,
+        at: Instance,
+        visit: &mut dyn FnMut(&str, u32) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        let (feature, summary) = (self.feature, &self.feature.summary);
+        let extreme = matches!(summary, Summary::Statistic(Statistic::Min | Statistic::Max, _))
+            .then(|| self.value_from(start, at));
+        let first = usize::from(feature.terms().all(|term| term.variable != 0));
+        self.search(&mut vec![start], at, &mut |rows| {
+            let adds = |of: &Quantity| match (self.quantity(of, rows, at), extreme) {
+                (None, _) => false,
+                (number, Some(_)) => number == extreme,
+                (number, None) => number != Some(0.0) || !matches!(of, Quantity::Indicator(..)),
+            };
+            if !summary.quantity().is_none_or(adds) {
+                return ControlFlow::Continue(());
+            }
+            (first..rows.len()).try_for_each(|v| visit(feature.table_of(v), rows[v]))?;
+            match (summary.nested(), &self.nested) {
+                (Some((variable, _)), Some(inner)) => inner.sources_from(rows[variable], at, visit),
+                _ => ControlFlow::Continue(()),
+            }
+        })
     }
 
     /// The feature's value for `at`.

@@ -35,4 +35,6 @@ pub use loss::Loss;
 pub use matrix::Matrix;
 pub use output::Output;
 pub use rules::{Conclusion, Rule, RuleModel, Rules};
-pub use trees::{Boost, Comparison, Condition, DecisionTree, Forest, Node, Tree, TreeModel};
+pub use trees::{
+    Boost, Comparison, Condition, DecisionTree, Forest, Node, Tree, TreeModel, TreeShap,
+};

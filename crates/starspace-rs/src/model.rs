@@ -64,6 +64,12 @@ impl StarSpaceModel {
         Some(self.vocabulary.by_column(&weights))
     }
 
+    /// Whether the scores are exactly a bag's values times the
+    /// [`feature_weights`](Self::feature_weights).
+    pub fn is_linear(&self) -> bool {
+        self.vocabulary.is_weighted() && self.length_power() == Some(0.0)
+    }
+
     /// The power of a bag's size that divides its score, unless the model scores by cosine.
     pub fn length_power(&self) -> Option<f32> {
         match self.pooling {

@@ -72,6 +72,11 @@ impl Vocabulary {
         self.items
     }
 
+    /// Whether values count as they are, and not every non-zero as 1.
+    pub fn is_weighted(&self) -> bool {
+        self.weighted
+    }
+
     /// The table row of a column, if it has one.
     pub fn row(&self, column: usize) -> Option<usize> {
         self.row_of.get(column).filter(|&&row| row != UNKNOWN).map(|&row| row as usize)

@@ -12,6 +12,7 @@ mod model;
 mod newton;
 mod pruned;
 mod scan;
+mod shap;
 mod text;
 
 pub(crate) use bins::{Binned, Codes, Column, MISSING};
@@ -20,4 +21,5 @@ pub use decision::{DecisionTree, Node};
 pub use forest::Forest;
 pub use model::TreeModel;
 pub use pruned::Tree;
+pub use shap::TreeShap;
 pub use text::{Comparison, Condition};
