@@ -12,6 +12,9 @@ mod deployment {}
 #[doc = include_str!("../../docs/embeddings.md")]
 mod embeddings {}
 
+#[doc = include_str!("../../docs/explaining.md")]
+mod explaining {}
+
 #[doc = include_str!("../../docs/inputs.md")]
 mod inputs {}
 

@@ -16,11 +16,11 @@ use serde::de::DeserializeOwned;
 use crate::run::{Run, note};
 
 /// Reads a value by the name that it has in a task file.
-fn by_name<T: DeserializeOwned>(name: &str) -> Result<T> {
+pub fn by_name<T: DeserializeOwned>(name: &str) -> Result<T> {
     Ok(serde_json::from_value(name.to_lowercase().into())?)
 }
 
-fn is_task(path: &Path) -> bool {
+pub fn is_task(path: &Path) -> bool {
     path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml"))
 }
 
@@ -283,6 +283,14 @@ pub struct SelectionFlags {
 }
 
 impl SelectionFlags {
+    pub fn has_keys(&self) -> bool {
+        !self.key.is_empty()
+    }
+
+    pub fn is_all(&self) -> bool {
+        !self.has_keys() && !self.unlabelled && self.at.is_none()
+    }
+
     pub fn instances(&self, model: &Model, db: &Database) -> Result<Instances> {
         let mut selection = Selection::default();
         (selection.keys, selection.unlabelled, selection.at) =

@@ -22,14 +22,21 @@
 mod auto;
 mod checks;
 mod error;
+mod explain;
 mod export;
 mod model;
 mod pipeline;
+#[cfg(feature = "report")]
+mod report;
 mod task;
 
 pub use auto::{Auto, Effort};
 pub use checks::Hazard;
 pub use error::{Error, Result};
+pub use explain::{
+    Contribution, Embeddings, Evidence, Explain, Explanation, Explanations, Importance, Overall,
+    Vectors,
+};
 pub use export::{FeatureTable, Format, PredictionTable, SchemaReport};
 pub use model::{LearnedClause, Member, Model, Scorer, Selection, Theory};
 pub use pipeline::{
@@ -42,6 +49,8 @@ pub use propstar_core::{
 };
 pub use propstar_eval::{Evaluation, Metric, cross_validate, cross_validate_with};
 pub use relsql::{Database, Instances};
+#[cfg(feature = "report")]
+pub use report::{Plot, Report, Reporter};
 pub use task::{Delay, Kind, SplitRule, Task};
 pub use {
     drm, propstar_core as base, propstar_eval as eval, propstar_features as features,

@@ -3,6 +3,7 @@
 mod auto;
 mod checks;
 mod clauses;
+mod explain;
 mod export;
 mod model_file;
 mod public_data;

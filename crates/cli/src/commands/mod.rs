@@ -1,10 +1,13 @@
 //! The subcommands, one to a file.
 
+mod compare;
+mod embeddings;
 mod evaluate;
 mod explain;
 mod features;
 mod fit;
 mod predict;
+mod report;
 mod schema;
 mod settings;
 
@@ -25,8 +28,14 @@ pub enum Command {
     Predict(predict::Predict),
     /// Write a feature matrix
     Features(features::FeaturesCommand),
-    /// Print a saved tree or rules as clauses, with their coverage and precision
+    /// Explain predictions by their features and source rows, or print a tree or rules as clauses
     Explain(explain::Explain),
+    /// Export, search or project the vectors of items, labels and instances
+    Embeddings(embeddings::EmbeddingsCommand),
+    /// Score models on identical folds, and test their differences
+    Compare(compare::Compare),
+    /// Write one HTML page of scores, plots and explanations
+    Report(report::ReportCommand),
     /// List a model's parameters and their values
     Settings(settings::SettingsCommand),
 }
@@ -39,7 +48,10 @@ impl Command {
             Self::Fit(command) => command.run(run),
             Self::Predict(command) => command.run(run),
             Self::Features(command) => command.run(run),
-            Self::Explain(command) => command.run(),
+            Self::Explain(command) => command.run(run),
+            Self::Embeddings(command) => command.run(run),
+            Self::Compare(command) => command.run(run),
+            Self::Report(command) => command.run(run),
             Self::Settings(command) => command.run(run),
         }
     }

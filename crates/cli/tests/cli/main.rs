@@ -1,5 +1,6 @@
 //! The command line, run as a process on the example dump.
 
+mod explain;
 mod logic;
 
 use std::fs;

@@ -76,7 +76,12 @@ pub(super) struct Lines {
 
 impl Lines {
     pub fn new(raw: bool) -> Self {
-        Self { writer: ::csv::Writer::from_writer(Vec::new()), raw, scratch: Vec::new() }
+        Self::separated(b',', raw)
+    }
+
+    pub fn separated(separator: u8, raw: bool) -> Self {
+        let writer = ::csv::WriterBuilder::new().delimiter(separator).from_writer(Vec::new());
+        Self { writer, raw, scratch: Vec::new() }
     }
 
     /// Unless the lines are raw, text that a spreadsheet would run gets a leading `'`.

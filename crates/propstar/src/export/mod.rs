@@ -8,6 +8,7 @@ mod libsvm;
 mod parquet;
 mod predictions;
 mod schema;
+mod vectors;
 
 pub use features::{FeatureTable, Format};
 pub use predictions::PredictionTable;
