@@ -1,74 +1,140 @@
-"""The embedding trainer beside fastText: `python tests/peers/bags.py [DIMENSION LABELS]`.
+"""The embedding trainer beside fastText and the original StarSpace.
 
-Each side is timed over a whole fit of five epochs: ours from a matrix, fastText from its text
-file. fastText's time to build its dictionary and table is measured apart and taken off.
+`python tests/peers/bags.py [DIMENSION LABELS | top]`, with `STARSPACE_ORIGINAL` set.
+
+Each program trains five epochs with its own defaults, from the text file to the saved model.
+Its rate leaves out making the dictionary and saving, and its ratio is to the faster peer. The
+rows named "matrix" are whole fits of the library on a sparse matrix. `top` times the top 10
+among 100,000 labels, without loading the model.
 """
 
+import filecmp
+import random
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
-import fasttext
 from harness import build_bench, print_table, run_bench
+from original import evaluate, programs, run
 
-EXAMPLES = 100_000
 EPOCHS = 5
+VISITS = 100_000 * EPOCHS
+
+# Examples a second, seconds in all, peak megabytes and accuracy.
+Figures = tuple[float, float, float, float]
 
 
-def peer(folder: str, dimension: int, threads: int) -> tuple[float, float]:
-    """fastText's examples a second, and its accuracy."""
+def fasttext_child(folder: str, dimension: int) -> None:
+    """Prints the seconds of a fit with no epoch, of a whole fit and of saving; and the accuracy."""
+    import fasttext
+
     seconds = []
     for epochs in (0, EPOCHS):
+        model = None
         start = time.perf_counter()
         model = fasttext.train_supervised(
-            f"{folder}/train.txt",
-            dim=dimension,
-            epoch=epochs,
-            thread=threads,
-            verbose=0,
+            f"{folder}/train.txt", dim=dimension, epoch=epochs, thread=2, verbose=0
         )
         seconds.append(time.perf_counter() - start)
-    accuracy = model.test(f"{folder}/test.txt")[1]
-    return EXAMPLES * EPOCHS / (seconds[1] - seconds[0]), accuracy
+    assert model
+    start = time.perf_counter()
+    model.save_model(f"{folder}/fasttext.bin")
+    print(*seconds, time.perf_counter() - start, model.test(f"{folder}/test.txt")[1])
+
+
+def fasttext_figures(folder: Path, dimension: int) -> Figures:
+    """The interpreter's own time and memory are not counted."""
+    child = run(sys.executable, __file__, "fasttext", folder, dimension)
+    empty, fit, save, accuracy = map(float, child.lines[-1][1].split())
+    idle = run(sys.executable, "-c", "import fasttext").megabytes
+    return VISITS / (fit - empty), fit + save, child.megabytes - idle, accuracy
 
 
 def rows(dimension: int, labels: int) -> Iterator[list[object]]:
-    """One row for each of our losses and numbers of threads."""
-    with tempfile.TemporaryDirectory() as folder:
-        ours = run_bench(build_bench("starspace-rs", "bags"), dimension, labels, folder)
-        peers = {threads: peer(folder, dimension, threads) for threads in (1, 2)}
-    for name, threads, rate, accuracy in ours:
-        peer_rate, peer_accuracy = peers[int(threads)]
-        speeds = [f"{int(rate):,}", f"{peer_rate:,.0f}", f"{int(rate) / peer_rate:.1f}"]
-        yield [
-            dimension,
-            labels,
-            name,
-            threads,
-            *speeds,
-            accuracy,
-            f"{peer_accuracy:.4f}",
-        ]
+    """One row for each program and number of threads."""
+    bench = build_bench("starspace-rs", "bags", "cli")
+    ours, original = programs()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        matrix = run_bench(bench, dimension, labels, folder)
+
+        def train(program: Path, threads: int, model: str) -> Figures:
+            files = ["-trainFile", folder / "train.txt", "-model", folder / model]
+            done = run(program, "train", *files, "-dim", dimension, "-thread", threads)
+            if program == ours:
+                last = next(it for _, it in done.lines if f"epoch {EPOCHS}:" in it)
+                seconds = float(last.split()[-2])
+            else:
+                seconds = done.when("Saving model") - done.when("Training epoch 0")
+            hits = evaluate(ours, folder / f"{model}.tsv", folder / "test.txt")[0]
+            return VISITS / seconds, done.seconds, done.megabytes, hits
+
+        found = {
+            ("starspace", 1): train(ours, 1, "one"),
+            ("starspace", 2): train(ours, 2, "two"),
+            ("original", 2): train(original, 2, "original"),
+            ("fastText", 2): fasttext_figures(folder, dimension),
+        }
+        if not filecmp.cmp(folder / "one", folder / "two", shallow=False):
+            sys.exit("the number of threads changed the model")
+    peers = [found["original", 2], found["fastText", 2]]
+    fastest, soonest = max(it[0] for it in peers), min(it[1] for it in peers)
+
+    def speed(rate: float) -> list[str]:
+        return [f"{rate:,.0f}", f"{rate / fastest:.1f}"]
+
+    for key, (rate, seconds, megabytes, hits) in found.items():
+        whole = [f"{seconds:.2f}", f"{soonest / seconds:.1f}", f"{megabytes:.0f}"]
+        yield [dimension, labels, *key, *speed(rate), *whole, f"{hits:.4f}"]
+    for loss, threads, visits, accuracy in matrix:
+        case = [dimension, labels, f"matrix: {loss}", threads]
+        yield [*case, *speed(float(visits)), "", "", "", accuracy]
 
 
-def main() -> None:
-    """Prints the table."""
-    cases = [(32, 2), (100, 2), (32, 100), (100, 100)]
-    if len(sys.argv) > 1:
-        cases = [(int(sys.argv[1]), int(sys.argv[2]))]
-    header = [
-        "dimension",
-        "labels",
-        "loss",
-        "threads",
-        "examples/s",
-        "fastText",
-        "ratio",
+def top() -> None:
+    """Prints the rate of top-10 prediction at dimension 100, on two threads."""
+    ours, original = programs()
+    words = random.Random(0)
+    lines = [
+        " ".join(map(str, words.sample(range(5000), 10))) + f" __label__{label}\n"
+        for label in range(100_000)
     ]
-    header += ["accuracy", "fastText's"]
+    with tempfile.TemporaryDirectory() as name:
+        text, model = Path(name, "text"), Path(name, "model")
+        text.write_text("".join(lines))
+        run(ours, "train", "-trainFile", text, "-model", model, "-epoch", 1)
+        flags = ["test", "-testFile", text, "-K", 10, "-thread", 2]
+        flags += ["-predictionFile", Path(name, "predictions")]
+        seconds = []
+        for queries in (1, 10_001):
+            text.write_text("".join(lines[:queries]))
+            seconds.append(run(ours, *flags, "-model", model).seconds)
+        text.write_text("".join(lines[:200]))
+        peer = run(original, *flags, "-model", f"{model}.tsv")
+    rate = 10_000 / (seconds[1] - seconds[0])
+    peer_rate = 200 / (peer.when("hit@1:") - peer.when("Predictions use"))
+    row = [f"{rate:,.0f}", f"{peer_rate:,.0f}", f"{rate / peer_rate:.0f}"]
+    print_table(["queries/s", "original", "ratio"], [row])
+
+
+def train_table(cases: list[tuple[int, int]]) -> None:
+    """Prints the table of training."""
+    header = ["dimension", "labels", "program", "threads", "examples/s", "ratio"]
+    header += ["file to model, s", "ratio", "MB", "accuracy"]
     print_table(header, (row for case in cases for row in rows(*case)))
 
 
 if __name__ == "__main__":
-    main()
+    match sys.argv[1:]:
+        case ["fasttext", data, size]:
+            fasttext_child(data, int(size))
+        case ["top"]:
+            top()
+        case [size, count]:
+            train_table([(int(size), int(count))])
+        case _:
+            train_table([(32, 2), (100, 2), (32, 100), (100, 100)])
+            print()
+            top()

@@ -9,10 +9,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 
 
-def build_bench(package: str, name: str) -> Path:
+def build_bench(package: str, name: str, features: str = "") -> Path:
     """Builds one Cargo benchmark and returns its executable."""
     command = ["cargo", "bench", "--no-run", "--message-format=json"]
-    command += ["-p", package, "--bench", name]
+    command += ["-p", package, "--bench", name, "--features", features]
     built = subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE)
     messages = map(json.loads, built.stdout.splitlines())
     return next(

@@ -1,7 +1,6 @@
 //! Training speed on the bags workload, in batches of 32: `network [HIDDEN [LABELS [FOLDER]]]`.
 
-#[path = "../../starspace-rs/benches/bags/workload.rs"]
-mod workload;
+use propstar_sparse_tests::workload;
 
 const EPOCHS: usize = 2;
 

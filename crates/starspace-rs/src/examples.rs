@@ -19,23 +19,34 @@ pub(crate) struct Shape {
     pub sides: usize,
     /// The shards that the bags are divided among.
     pub shards: usize,
+    /// The first side of a second family. A side's negatives come from its own family.
+    pub second_family: SideId,
+    /// Whether the hinge loss damps the right sides' steps as the original StarSpace does.
+    pub damped: bool,
+}
+
+/// The right side of a pair, and how much the pair's loss counts.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Right {
+    pub side: SideId,
+    pub weight: f32,
 }
 
 /// A source of pairs. Each visit may draw a different pair from the same example.
 pub(crate) trait Examples: Sync {
     fn shape(&self) -> Shape;
 
-    /// Appends the left bag of each pair that these examples give, and the id of its right side.
+    /// Appends the left bag of each pair that these examples give, and its right side.
     fn draw(
         &self,
         examples: &[usize],
         random: &mut Generator,
         bags: &mut Bags,
-        rights: &mut Vec<SideId>,
+        rights: &mut Vec<Right>,
     );
 
-    /// Draws a right side to serve as a negative.
-    fn negative(&self, random: &mut Generator) -> SideId;
+    /// Draws a right side to serve as a negative of `side`.
+    fn negative(&self, side: SideId, random: &mut Generator) -> SideId;
 
     /// Appends the bag of a right side.
     fn push_right(&self, side: SideId, random: &mut Generator, bags: &mut Bags);
@@ -59,6 +70,8 @@ impl Examples for Labelled<'_> {
             first_right_row: self.items,
             sides: self.classes,
             shards: self.corpus.shards(),
+            second_family: SideId::MAX,
+            damped: false,
         }
     }
 
@@ -67,15 +80,17 @@ impl Examples for Labelled<'_> {
         examples: &[usize],
         _: &mut Generator,
         bags: &mut Bags,
-        rights: &mut Vec<SideId>,
+        rights: &mut Vec<Right>,
     ) {
         let rows: Vec<usize> = examples.iter().map(|&example| self.rows[example]).collect();
         self.corpus.deal(&rows, bags);
-        rights.extend(examples.iter().map(|&example| self.labels[example]));
+        rights.extend(
+            examples.iter().map(|&example| Right { side: self.labels[example], weight: 1.0 }),
+        );
     }
 
     #[inline]
-    fn negative(&self, random: &mut Generator) -> SideId {
+    fn negative(&self, _: SideId, random: &mut Generator) -> SideId {
         self.labels[random.random_range(0..self.labels.len())]
     }
 

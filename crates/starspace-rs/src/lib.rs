@@ -1,6 +1,7 @@
 //! StarSpace: items and labels embedded in one space, so that a bag of items lies near its label.
 //!
-//! Each row of a sparse matrix is a bag, and each column an item.
+//! Each row of a sparse matrix is a bag, and each column an item. For text files, the
+//! other training modes and the original program's models, see [`text`].
 //!
 //! ```
 //! use propstar_core::{Fit, Predict, SparseBuilder, Targets};
@@ -29,6 +30,7 @@ mod optimiser;
 mod pairs;
 mod parameters;
 mod pooling;
+pub mod text;
 mod trainer;
 
 pub use model::{Match, StarSpaceModel};

@@ -151,7 +151,7 @@ impl StarSpaceModel {
 }
 
 /// The `count` highest, in falling order; the lower index first on a tie.
-fn best(similarities: impl Iterator<Item = (usize, f32)>, count: usize) -> Vec<Match> {
+pub(crate) fn best(similarities: impl Iterator<Item = (usize, f32)>, count: usize) -> Vec<Match> {
     let mut all: Vec<Match> =
         similarities.map(|(index, similarity)| Match { index, similarity }).collect();
     let order =

@@ -1,9 +1,11 @@
 //! Drawing the pairs and the negatives of one part of a step.
 
+use std::ops::Range;
+
 use propstar_core::random::Generator;
 use propstar_core::vectors::Bags;
 
-use crate::examples::{Examples, SideId};
+use crate::examples::{Examples, Right, SideId};
 use crate::{Loss, StarSpace};
 
 const ABSENT: u32 = u32::MAX;
@@ -18,12 +20,13 @@ pub(crate) struct Negative {
 /// Which bags are compared. The left bags come first, then each distinct right side once.
 #[derive(Debug, Default)]
 pub(crate) struct Pairs {
+    pub rights: Vec<Right>,
     /// The bag of each left bag's true right side.
     pub positives: Vec<u32>,
     /// The negatives of all batches, end to end, each batch's in the order first drawn.
     negatives: Vec<Negative>,
-    ends: Vec<usize>,
-    batch_size: usize,
+    /// Where each pair's negatives lie.
+    batches: Vec<Range<usize>>,
     /// The sides that have a bag, and for every side, its bag and its last place in `negatives`.
     sides: Vec<SideId>,
     places: Vec<(u32, u32)>,
@@ -45,23 +48,26 @@ impl Pairs {
         self.sides.drain(..).for_each(|side| self.places[side as usize] = (ABSENT, ABSENT));
         self.positives.clear();
         self.negatives.clear();
-        self.ends.clear();
-        source.draw(examples, random, bags, &mut self.positives);
-        for pair in 0..self.positives.len() {
-            self.positives[pair] = self.bag_of(self.positives[pair]);
+        self.rights.clear();
+        self.batches.clear();
+        source.draw(examples, random, bags, &mut self.rights);
+        for pair in 0..self.rights.len() {
+            let bag = self.bag_of(self.rights[pair].side);
+            self.positives.push(bag);
         }
-        if parameters.loss == Loss::Softmax && self.places.len() <= parameters.negatives {
-            self.batch_size = usize::MAX;
-            (0..self.places.len() as SideId).for_each(|side| self.add_negative(side, 0));
-            self.ends.push(self.negatives.len());
+        let (sides, second) = (self.places.len(), source.shape().second_family);
+        if parameters.loss == Loss::Softmax && sides <= parameters.negatives.min(second as usize) {
+            (0..sides as SideId).for_each(|side| self.add_negative(side, 0));
+            self.batches.resize(self.rights.len(), 0..self.negatives.len());
         } else {
-            self.batch_size = parameters.batch_size;
-            for _ in 0..self.positives.len().div_ceil(self.batch_size) {
+            while let Some(&Right { side, .. }) = self.rights.get(self.batches.len()) {
                 let start = self.negatives.len();
                 for _ in 0..parameters.negatives {
-                    self.add_negative(source.negative(random), start);
+                    self.add_negative(source.negative(side, random), start);
                 }
-                self.ends.push(self.negatives.len());
+                let batch = self.rights[self.batches.len()..].iter().take(parameters.batch_size);
+                let size = batch.take_while(|it| (it.side < second) == (side < second)).count();
+                self.batches.extend(std::iter::repeat_n(start..self.negatives.len(), size));
             }
         }
         self.sides.iter().for_each(|&side| source.push_right(side, random, bags));
@@ -70,15 +76,14 @@ impl Pairs {
     /// The negatives of a pair. They may include its own right side.
     #[inline(always)]
     pub fn negatives(&self, pair: usize) -> &[Negative] {
-        let batch = pair / self.batch_size;
-        &self.negatives[if batch == 0 { 0 } else { self.ends[batch - 1] }..self.ends[batch]]
+        &self.negatives[self.batches[pair].clone()]
     }
 
     #[inline(always)]
     fn bag_of(&mut self, side: SideId) -> u32 {
         let bag = &mut self.places[side as usize].0;
         if *bag == ABSENT {
-            *bag = (self.positives.len() + self.sides.len()) as u32;
+            *bag = (self.rights.len() + self.sides.len()) as u32;
             self.sides.push(side);
         }
         *bag

@@ -16,20 +16,30 @@ pub(crate) enum Pooling {
 
 impl Pooling {
     pub fn in_training(parameters: &StarSpace) -> Self {
-        match parameters.similarity {
+        Self::new(parameters.similarity, parameters.length_power)
+    }
+
+    pub fn new(similarity: Similarity, length_power: f32) -> Self {
+        match similarity {
             Similarity::Cosine => Self::Unit,
-            Similarity::Dot => Self::Power(parameters.length_power),
+            Similarity::Dot => Self::Power(length_power),
         }
     }
 
     #[inline(always)]
     pub fn apply<S: Simd>(self, simd: S, bags: &Bags, sums: &mut Matrix) {
+        self.apply_with(simd, |bag| bags.size(bag), sums);
+    }
+
+    /// `size` gives the number of entries of a bag.
+    #[inline(always)]
+    pub fn apply_with<S: Simd>(self, simd: S, size: impl Fn(usize) -> usize, sums: &mut Matrix) {
         match self {
             Self::Unit => normalise(simd, sums),
             Self::Power(0.0) => {}
             Self::Power(power) => {
                 for bag in 0..sums.rows() {
-                    scale(simd, sums.row_mut(bag), (bags.size(bag).max(1) as f32).powf(-power));
+                    scale(simd, sums.row_mut(bag), (size(bag).max(1) as f32).powf(-power));
                 }
             }
         }

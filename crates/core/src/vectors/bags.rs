@@ -101,6 +101,21 @@ impl Bags {
         }
     }
 
+    /// Appends a bag of `rows` with weight 1, which are in the order of their shards.
+    #[inline(always)]
+    pub fn push_grouped(&mut self, mut rows: &[u32]) {
+        let shards = self.hands.len() as u32;
+        for (shard, hand) in (0..).zip(&mut self.hands) {
+            let share;
+            (share, rows) = rows.split_at(rows.partition_point(|row| row & (shards - 1) <= shard));
+            let (start, room) = hand.room(share.len());
+            for (entry, row) in room.iter_mut().zip(share) {
+                *entry = Entry { row: row >> shards.trailing_zeros(), weight: 1.0 };
+            }
+            hand.ends.push(start + share.len());
+        }
+    }
+
     /// The number of bags.
     #[inline(always)]
     pub fn count(&self) -> usize {

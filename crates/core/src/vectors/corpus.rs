@@ -14,6 +14,13 @@ const ENTRIES_PER_SHARD: usize = 24;
 /// The rows that one thread prepares at a time.
 const CHUNK: usize = 512;
 
+/// The shards worth having for steps of `batch` bags of `entries` embeddings of `dimension` numbers.
+pub fn shards_for(entries: usize, batch: usize, dimension: usize) -> usize {
+    let lines = batch * entries * dimension.div_ceil(LANES);
+    let useful = (lines / LINES_PER_SHARD).min(entries / ENTRIES_PER_SHARD);
+    1 << useful.clamp(1, MAX_SHARDS).ilog2()
+}
+
 /// Training rows as bags, ready to be copied into [`Bags`].
 #[derive(Debug)]
 pub struct Corpus {
@@ -34,10 +41,7 @@ impl Corpus {
         batch: usize,
         dimension: usize,
     ) -> Self {
-        let entries = x.nnz() / x.rows().max(1);
-        let lines = batch.min(x.rows()) * entries * dimension.div_ceil(LANES);
-        let useful = (lines / LINES_PER_SHARD).min(entries / ENTRIES_PER_SHARD);
-        let shards = 1 << useful.clamp(1, MAX_SHARDS).ilog2();
+        let shards = shards_for(x.nnz() / x.rows().max(1), batch.min(x.rows()), dimension);
 
         let mut storage =
             Storage::zeros((x.nnz() * size_of::<Entry>()).div_ceil(size_of::<Line>()));

@@ -23,7 +23,7 @@ mod tests;
 mod vocabulary;
 
 pub use bags::{Bags, Entry, Hand};
-pub use corpus::Corpus;
+pub use corpus::{Corpus, shards_for};
 #[doc(hidden)]
 pub use fearless_simd as backend;
 pub use fearless_simd::Simd;

@@ -53,7 +53,7 @@ pub struct Table<U> {
     shards: Vec<Shard<U>>,
 }
 
-impl<U: Update> Table<U> {
+impl<U: Send + Sync> Table<U> {
     /// A table of zeros in `shards` shards, rounded up to a power of two. `update` makes the
     /// optimiser of a shard from its number of rows.
     pub fn new(rows: usize, columns: usize, shards: usize, update: impl Fn(usize) -> U) -> Self {
@@ -115,10 +115,25 @@ impl<U: Update> Table<U> {
     }
 
     /// Updates the rows from the gradients of the parts.
-    pub fn backward<T: Sync>(&mut self, parts: &[Part<T>], step: U::Step) {
+    pub fn backward<T: Sync>(&mut self, parts: &[Part<T>], step: U::Step)
+    where
+        U: Update,
+    {
         each(&mut self.shards, |index, shard| {
             let gradients = parts.iter().map(|part| (&part.bags.hands[index], &part.gradients));
             shard.update.apply(step, &mut shard.weights, gradients);
+        });
+    }
+
+    /// The same for an optimiser that also reads the parts' state: each shard calls
+    /// `apply(optimiser, weights, hand, part)` for each part in order.
+    pub fn backward_with<T: Sync>(
+        &mut self,
+        parts: &[Part<T>],
+        apply: impl Fn(&mut U, &mut Matrix, &Hand, &Part<T>) + Sync,
+    ) {
+        each(&mut self.shards, |index, Shard { weights, update, .. }| {
+            parts.iter().for_each(|part| apply(update, weights, &part.bags.hands[index], part));
         });
     }
 

@@ -1,20 +1,18 @@
 //! The network through its public interface.
 
 mod reference;
-#[path = "../../../starspace-rs/tests/starspace/support.rs"]
-mod support;
 
 use drm::{Drm, Optimiser};
 use propstar_core::{Error, Fit, Predict, PredictProbabilities, Sparse, SparseBuilder, Targets};
+use propstar_sparse_tests::checks::{self, accuracy, topics};
 use serde_json::json;
-use support::{accuracy, topics};
 
 #[test]
 fn both_optimisers_learn() {
     for optimiser in [Optimiser::Adam, Optimiser::Sgd] {
         let mut network = Drm::default();
         network.optimiser = optimiser;
-        support::check_learning(&network);
+        checks::check_learning(&network);
     }
 }
 
@@ -62,17 +60,17 @@ fn threads_do_not_change_the_model() {
     let (x, y) = topics(600, 400, 3, 0);
     let mut network = Drm::default();
     (network.hidden, network.batch_size, network.epochs) = (vec![40, 10], 32, Some(3));
-    support::check_threads(&network, &x, &y);
+    checks::check_threads(&network, &x, &y);
 }
 
 #[test]
 fn little_data_is_tolerated() {
-    support::check_little_data(&Drm::default());
+    checks::check_little_data(&Drm::default());
 }
 
 #[test]
 fn bad_input_is_refused() {
-    support::check_bad_input(&Drm::default());
+    checks::check_bad_input(&Drm::default());
     let x = topics(40, 10, 2, 0).0;
     let y = Targets::from_numbers((0..40).map(f64::from)).unwrap();
     let fit = |settings| serde_json::from_value::<Drm>(settings).unwrap().fit(&x, &y);
@@ -101,5 +99,5 @@ fn damaged_models_are_refused() {
         ("/layers/biases/0/data/0", json!(1e300)),
         ("/output", json!({ "number": { "mean": 0, "deviation": 1 } })),
     ];
-    support::check_damage(&Drm::default().fit(&x, &y).unwrap(), &x, &refused);
+    checks::check_damage(&Drm::default().fit(&x, &y).unwrap(), &x, &refused);
 }

@@ -5,7 +5,7 @@ use ndarray::{Array2, ArrayView2, aview1};
 use propstar_core::{Fit, Outcome, Sparse, Targets};
 use serde_json::{Value, from_value};
 
-use crate::support::{assert_close, finite_differences, topics};
+use propstar_sparse_tests::checks::{assert_close, finite_differences, topics};
 
 const STEPS: i32 = 3;
 const RATE: f64 = 0.05;

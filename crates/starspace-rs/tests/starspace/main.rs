@@ -1,16 +1,19 @@
 //! StarSpace through its public interface.
 
+#[cfg(feature = "cli")]
+mod program;
+mod reading;
 mod reference;
-mod support;
+mod text;
 
 use propstar_core::{Context, Error, Fit, PredictProbabilities, Targets, Transform};
+use propstar_sparse_tests::checks::{self, accuracy, assert_close, topics};
 use serde_json::json;
 use starspace_rs::{Loss, Similarity, StarSpace};
-use support::{accuracy, assert_close, topics};
 
 #[test]
 fn the_defaults_learn() {
-    support::check_learning(&StarSpace::default());
+    checks::check_learning(&StarSpace::default());
 }
 
 #[test]
@@ -80,18 +83,18 @@ fn threads_do_not_change_the_model() {
     let (x, y) = topics(50_000, 150, 2, 0);
     let mut learner = StarSpace::default();
     (learner.loss, learner.epochs) = (Loss::Hinge, Some(1));
-    support::check_threads(&learner, &x, &y);
+    checks::check_threads(&learner, &x, &y);
 }
 
 #[test]
 fn little_data_is_tolerated() {
-    support::check_little_data(&StarSpace::default());
-    support::check_little_data(&StarSpace::paper());
+    checks::check_little_data(&StarSpace::default());
+    checks::check_little_data(&StarSpace::paper());
 }
 
 #[test]
 fn bad_input_is_refused() {
-    support::check_bad_input(&StarSpace::default());
+    checks::check_bad_input(&StarSpace::default());
     let (x, y) = topics(4, 10, 2, 0);
     let numbers = Targets::from_numbers([1.0, 2.0, 3.0, 4.0]).unwrap();
     assert!(matches!(StarSpace::default().fit(&x, &numbers), Err(Error::ClassesOnly { .. })));
@@ -113,5 +116,5 @@ fn damaged_models_are_refused() {
         ("/output/classes", json!(["only"])),
         ("/output/calibration/temperature", json!(0.0)),
     ];
-    support::check_damage(&StarSpace::default().fit(&x, &y).unwrap(), &x, &refused);
+    checks::check_damage(&StarSpace::default().fit(&x, &y).unwrap(), &x, &refused);
 }

@@ -4,7 +4,7 @@ use ndarray::{Array1, Array2, Axis, concatenate};
 use propstar_core::{Fit, Rows, Sparse, Targets};
 use starspace_rs::{Loss, Similarity, StarSpace};
 
-use crate::support::{assert_close, finite_differences, topics};
+use propstar_sparse_tests::checks::{assert_close, finite_differences, topics};
 
 /// The items' embeddings above the labels'.
 fn embeddings(learner: &StarSpace, x: &Sparse, y: &Targets) -> Array2<f64> {

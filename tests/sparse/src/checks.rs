@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+/// What the checks ask of a model.
 pub trait Model:
     Predict<Sparse> + Transform<Sparse> + Validate + Serialize + DeserializeOwned
 {
@@ -30,6 +31,7 @@ pub fn topics(rows: usize, columns: u32, classes: u32, seed: u64) -> (Sparse, Ta
     (x.finish(), Targets::from_labels((0..rows as u32).map(|row| row % classes)))
 }
 
+/// The share of rows whose class is predicted.
 pub fn accuracy(model: &impl Model, x: &Sparse, y: &Targets) -> f64 {
     let (predicted, truth) = (model.probabilities(x).unwrap(), y.classes().unwrap().ids());
     let right = (0..x.rows()).filter(|&row| predicted.best(row) == truth[row] as usize);
@@ -46,6 +48,7 @@ pub fn finite_differences(point: &[f64], loss: impl Fn(&[f64]) -> f64) -> Vec<f6
     (0..point.len()).map(|index| (moved(index, 1e-6) - moved(index, -1e-6)) / 2e-6).collect()
 }
 
+/// Panics unless the numbers agree within `tolerance`.
 #[track_caller]
 pub fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {
     assert_eq!(found.len(), expected.len());
@@ -54,6 +57,7 @@ pub fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {
     }
 }
 
+/// One thread and eight give the same model.
 pub fn check_threads(learner: &impl Fit<Sparse, Model: Model>, x: &Sparse, y: &Targets) {
     let [one, eight] = [1, 8].map(|threads| {
         let context = Context::default().with_threads(threads).unwrap();
@@ -99,6 +103,7 @@ pub fn check_little_data(learner: &impl Fit<Sparse, Model: Model>) {
     assert_eq!(model.predict(&Sparse::zero((2, 0))).unwrap().len(), 2);
 }
 
+/// Bad numbers, shapes and targets are errors, and so is a cancelled run.
 pub fn check_bad_input(learner: &impl Fit<Sparse, Model: Model>) {
     let (x, y) = topics(300, 30, 3, 0);
     let model = learner.fit(&x, &y).unwrap();

@@ -1,7 +1,6 @@
 //! Training speed on the bags workload: `bags [DIMENSION [LABELS [FOLDER]]]`.
 
-mod workload;
-
+use propstar_sparse_tests::workload;
 use starspace_rs::{PredictionRule, StarSpace};
 
 const EPOCHS: usize = 5;

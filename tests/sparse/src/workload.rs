@@ -14,12 +14,16 @@ const WORDS: u32 = 100_000;
 /// The words that speak for each label.
 const TOPIC: u32 = 200;
 
+/// The generated data.
 pub struct Workload {
+    /// 100,000 examples.
     pub train: Dataset<Sparse>,
+    /// 10,000 more.
     pub test: Dataset<Sparse>,
 }
 
 impl Workload {
+    /// Generates it with this many labels.
     pub fn new(labels: u32) -> Self {
         Self { train: generate(100_000, labels, 0), test: generate(10_000, labels, 1) }
     }
