@@ -24,5 +24,8 @@ mod learners {}
 #[doc = include_str!("../../docs/logic.md")]
 mod logic {}
 
+#[doc = include_str!("../../docs/starspace.md")]
+mod starspace {}
+
 #[doc = include_str!("../../docs/tutorial.md")]
 mod tutorial {}
