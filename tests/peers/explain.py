@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import shap
@@ -20,7 +20,7 @@ from sklearn.manifold import trustworthiness
 from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
-Array = NDArray[np.float64]
+Array: TypeAlias = NDArray[np.float64]
 BACKGROUND = 20
 
 
@@ -54,7 +54,7 @@ def kernel(bench: Path, columns: int) -> list[str]:
     peer, wanted = timed(
         lambda: explainer.shap_values(x[BACKGROUND:], l1_reg=False, silent=True)
     )
-    gap = np.abs(values - wanted).max()
+    gap = np.abs(np.array(values) - wanted).max()
     return [f"kernel, 10 rows of {columns}", *times(own, peer), f"{gap:.1e}"]
 
 
@@ -79,13 +79,14 @@ def trees(bench: Path) -> list[str]:
         )
     explainer = shap.TreeExplainer({"trees": forest})
     peer, wanted = timed(lambda: explainer.shap_values(x))
-    gap = np.abs(lines[: len(x)] - wanted).max()
+    gap = np.abs(np.array(lines[: len(x)]) - wanted).max()
     return [f"{len(forest)} trees, {len(x)} rows", *times(own, peer), f"{gap:.1e}"]
 
 
 def projection(bench: Path, name: str, x: Array) -> list[str]:
     _, points = ours(bench, "umap", x)
-    theirs = umap.UMAP(random_state=0, n_jobs=1).fit_transform(x)
+    library: Any = umap  # It has no type annotations.
+    theirs = library.UMAP(random_state=0, n_jobs=1).fit_transform(x)
     trusts = [trustworthiness(x, np.array(p), n_neighbors=15) for p in (points, theirs)]
     return [f"{name}, {len(x)} rows", *(f"{trust:.4f}" for trust in trusts)]
 
