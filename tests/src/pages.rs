@@ -24,6 +24,9 @@ mod learners {}
 #[doc = include_str!("../../docs/logic.md")]
 mod logic {}
 
+#[doc = include_str!("../../docs/sql.md")]
+mod sql {}
+
 #[doc = include_str!("../../docs/starspace.md")]
 mod starspace {}
 

@@ -8,7 +8,7 @@ use clap::builder::PossibleValuesParser;
 use propstar::eval::{Metric, Search};
 use propstar::relsql::{ColumnType, Cutoff, DateOrder, Dialect};
 use propstar::{
-    Database, Dataset, Delay, Instances, Kind, Learner, Method, Model, Selection, Settings,
+    Database, Dataset, Delay, Instances, Kind, Learner, Method, Model, Rows, Selection, Settings,
     SplitRule, Task,
 };
 use serde::de::DeserializeOwned;
@@ -156,6 +156,9 @@ pub struct TaskFlags {
     /// stratified, time, group:TABLE.COLUMN or column:TABLE.COLUMN
     #[arg(long)]
     split: Option<SplitRule>,
+    /// Uses only N instances, drawn by the seed, and up to 20 of each rarer class
+    #[arg(long, value_name = "N")]
+    sample: Option<std::num::NonZeroUsize>,
     #[command(flatten)]
     keys: Keys,
     #[command(flatten)]
@@ -184,7 +187,10 @@ impl TaskFlags {
         note(db.notices());
         let data = task.bind_with(&db, &run.context)?;
         note(data.instances.notices());
-        Ok(data)
+        Ok(match self.sample {
+            Some(count) => data.select_rows(&data.targets.sample(count.get(), run.seed)),
+            None => data,
+        })
     }
 }
 
@@ -218,6 +224,9 @@ pub struct ModelFlags {
     /// Trades auto's time for accuracy: low, normal, high, or a factor such as 2
     #[arg(long)]
     effort: Option<String>,
+    /// Keeps to what `propstar sql` can compute
+    #[arg(long)]
+    portable: bool,
     #[command(flatten)]
     set: Set,
 }
@@ -236,7 +245,8 @@ impl ModelFlags {
             );
             method = method.set("effort", effort)?;
         }
-        self.set.apply(&method, run)
+        let method = self.set.apply(&method, run)?;
+        Ok(if self.portable { method.portable()? } else { method })
     }
 }
 

@@ -29,6 +29,7 @@ mod literal;
 mod name;
 mod needs;
 mod prolog;
+pub mod sql;
 mod statistic;
 mod survey;
 mod text;

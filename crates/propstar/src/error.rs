@@ -65,6 +65,9 @@ pub enum Error {
     /// The task would give a score that is too good to be true.
     #[error("this task would score too well:{}", .0.iter().map(|hazard| format!("\n  - {hazard}")).collect::<String>())]
     Unsafe(Vec<Hazard>),
+    /// A dialect of SQL cannot compute something exactly.
+    #[error(transparent)]
+    Sql(#[from] crate::sql::SqlError),
     /// The bytes are not a model that this release can open.
     #[error("not a usable model file: {0}")]
     ModelFile(String),

@@ -28,6 +28,7 @@ mod model;
 mod pipeline;
 #[cfg(feature = "report")]
 mod report;
+pub mod sql;
 mod task;
 
 pub use auto::{Auto, Effort};

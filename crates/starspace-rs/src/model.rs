@@ -48,6 +48,16 @@ impl StarSpaceModel {
         self.labels.view()
     }
 
+    /// Which columns are known items, and whether their values count.
+    pub fn vocabulary(&self) -> &Vocabulary {
+        &self.vocabulary
+    }
+
+    /// The probabilities of a bag whose embedding is zero.
+    pub fn prior(&self) -> &[f64] {
+        &self.output.prior
+    }
+
     /// What turns scores into probabilities.
     pub fn calibration(&self) -> &Calibration {
         &self.output.calibration

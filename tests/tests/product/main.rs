@@ -8,6 +8,7 @@ mod export;
 mod model_file;
 mod public_data;
 mod serving;
+mod sql;
 mod tasks;
 mod time;
 

@@ -20,7 +20,7 @@ pub struct FeaturesCommand {
     #[arg(conflicts_with_all = ["key", "unlabelled", "at"])]
     method: Option<String>,
     /// Computes the features of this saved model instead
-    #[arg(long, value_name = "MODEL", conflicts_with_all = ["method", "set", "target", "ignore", "time", "link"])]
+    #[arg(long, value_name = "MODEL", conflicts_with_all = ["method", "set", "target", "ignore", "time", "link", "sample"])]
     from: Option<PathBuf>,
     /// The file to write: .csv, .parquet, .libsvm, .arff or, for logic, .pl; - is CSV on standard output
     #[arg(short, long, value_name = "FILE")]

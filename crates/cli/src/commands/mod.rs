@@ -10,6 +10,7 @@ mod predict;
 mod report;
 mod schema;
 mod settings;
+mod sql;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -36,6 +37,8 @@ pub enum Command {
     Compare(compare::Compare),
     /// Write one HTML page of scores, plots and explanations
     Report(report::ReportCommand),
+    /// Print a query that computes a saved model's features or predictions
+    Sql(sql::SqlCommand),
     /// List a model's parameters and their values
     Settings(settings::SettingsCommand),
 }
@@ -52,6 +55,7 @@ impl Command {
             Self::Embeddings(command) => command.run(run),
             Self::Compare(command) => command.run(run),
             Self::Report(command) => command.run(run),
+            Self::Sql(command) => command.run(run),
             Self::Settings(command) => command.run(run),
         }
     }

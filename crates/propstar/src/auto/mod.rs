@@ -27,6 +27,9 @@ pub struct Auto {
     /// The only members to try, by name, such as `boost on aggregates`. By default the effort and
     /// the size of the data decide.
     pub members: Vec<String>,
+    /// Leaves out the members that have no practical SQL form. [`Method::portable`](crate::Method::portable)
+    /// sets this, and the rest that a query needs.
+    pub portable: bool,
     /// The words. Each member weights their counts in its own way.
     pub words: Wordification,
     /// The aggregates.
@@ -42,7 +45,15 @@ impl Default for Auto {
         let mut words = Wordification::default();
         (words.weighting, words.scaling) = (Weighting::Count, Scaling::None);
         let (aggregates, logic) = Default::default();
-        Self { effort: Effort::NORMAL, members: Vec::new(), words, aggregates, logic, seed: 0 }
+        Self {
+            effort: Effort::NORMAL,
+            members: Vec::new(),
+            portable: false,
+            words,
+            aggregates,
+            logic,
+            seed: 0,
+        }
     }
 }
 

@@ -100,10 +100,17 @@ pub(super) fn roster(auto: &Auto, y: &Targets) -> Result<Vec<Candidate>> {
     {
         return Err(Error::unknown("member", unknown, all.iter().map(|member| member.0)));
     }
-    let chosen = all.into_iter().filter(|&(name, .., by_default)| match auto.members.is_empty() {
-        true => by_default,
-        false => auto.members.iter().any(|member| member == name),
-    });
+    // A forest's query runs to many megabytes, so it stays only where it stands in for boosting.
+    let suits = |learner: &Learner| match learner {
+        Learner::Drm(_) => !auto.portable,
+        Learner::Forest(_) => !auto.portable || !boost,
+        _ => true,
+    };
+    let chosen =
+        all.into_iter().filter(|(name, .., learner, by_default)| match auto.members.is_empty() {
+            true => *by_default && suits(learner),
+            false => auto.members.iter().any(|member| member == name),
+        });
     Ok(chosen
         .map(|(name, family, weights, learner, _)| Candidate { name, family, weights, learner })
         .collect())

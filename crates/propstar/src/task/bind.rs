@@ -83,7 +83,7 @@ impl Task {
         })
     }
 
-    fn scope(&self, db: &Database) -> Result<Scope> {
+    pub(crate) fn scope(&self, db: &Database) -> Result<Scope> {
         let mut scope = Scope::of_target(db, &self.target)?
             .with_time(db, self.time.as_deref().unwrap_or_default())?;
         let split_column = match &self.split {
