@@ -1,11 +1,14 @@
 """One 10-fold run of `auto` beside featuretools with LightGBM.
 
 Ours is the whole command, with reading and the safety checks. The peer starts from
-loaded tables, and builds its features only once for all folds.
+loaded tables, and builds its features only once for all folds. On a timed task it
+gets each instance's cutoff, as we do; `--no-cutoffs` lets it see the future instead,
+which is much faster.
 """
 
 import json
 import sqlite3
+import sys
 import tempfile
 import time
 import tomllib
@@ -47,7 +50,18 @@ def peer(
         entities.add_relationship(
             link["parent"], *link["parent_columns"], link["table"], *link["columns"]
         )
-    matrix, _ = ft.dfs(entityset=entities, target_dataframe_name=table, max_depth=2)
+    cutoffs = None
+    if table in times and "--no-cutoffs" not in sys.argv:
+        own = entities[table]
+        cutoffs = pd.DataFrame(
+            {"instance_id": own[own.ww.index], "time": own[times[table]]}
+        )
+    matrix, _ = ft.dfs(
+        entityset=entities,
+        target_dataframe_name=table,
+        max_depth=2,
+        cutoff_time=cutoffs,
+    )
     matrix.columns = [f"f{i}" for i in range(matrix.shape[1])]
     labels = frames[table].set_index(entities[table].ww.index)[column]
     usable = matrix.select_dtypes(["number", "category", "bool", "boolean"])
