@@ -281,7 +281,7 @@ impl SearchFlags {
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Instances")]
 pub struct SelectionFlags {
-    /// Only the row with this key; join the parts of a composite key with commas
+    /// With a saved model, only the row with this key; join the parts of a composite key with commas
     #[arg(long, allow_negative_numbers = true, conflicts_with = "unlabelled")]
     key: Vec<String>,
     /// Only the rows whose target is NULL
@@ -305,7 +305,12 @@ impl SelectionFlags {
         let mut selection = Selection::default();
         (selection.keys, selection.unlabelled, selection.at) =
             (self.key.clone(), self.unlabelled, self.at.clone());
-        Ok(model.instances(db, &selection)?)
+        let instances = model.instances(db, &selection)?;
+        note(instances.notices());
+        if instances.is_empty() {
+            crate::run::tell("note: no instance is selected");
+        }
+        Ok(instances)
     }
 }
 

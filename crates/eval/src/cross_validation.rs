@@ -164,7 +164,11 @@ fn spreads<'a>(folds: impl Iterator<Item = &'a Scores>) -> BTreeMap<Metric, Spre
 
 impl fmt::Display for Evaluation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let cell = |x: f64| if x.abs() < 1000.0 { format!("{x:.3}") } else { format!("{x:.0}") };
+        let cell = |x: f64| match x.abs() {
+            0.0 | 0.001..1000.0 => format!("{x:.3}"),
+            1000.0..1e10 => format!("{x:.0}"),
+            _ => format!("{x:.2e}"),
+        };
         write!(f, "{:<10}{:>12}{:>12}{:>12}", "metric", "mean", "std", "baseline")?;
         for (metric, spread) in &self.metrics {
             let baseline =

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use relsql::{Attribute, ColumnName, Scope, Step};
+use relsql::{Attribute, ColumnName, Link, Scope, Step};
 
 use crate::Feature;
 
@@ -11,6 +11,7 @@ use crate::Feature;
 pub struct Needs {
     columns: BTreeSet<ColumnName>,
     tables: BTreeSet<String>,
+    links: BTreeSet<Link>,
 }
 
 impl Needs {
@@ -22,6 +23,12 @@ impl Needs {
             self.columns.extend(columns.iter().map(|column| ColumnName::new(table, column)));
         }
         self.tables.insert(step.to().clone());
+        self.links.insert(link.clone());
+    }
+
+    /// The links followed.
+    pub fn links(&self) -> &BTreeSet<Link> {
+        &self.links
     }
 
     /// Adds the columns behind an attribute of `table`.

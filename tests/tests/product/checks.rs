@@ -140,10 +140,66 @@ fn later_dates_need_a_word_on_time() {
     let timed = task.time(["loans.at", "payments.at"]);
     let forgotten = failure(timed.bind(&db));
     assert!(
-        forgotten.contains("`cards.issued` has a date after the cutoff of the instance with key 4")
+        forgotten.contains("`cards.issued` has a time after the cutoff of the instance with key 4")
             && !forgotten.contains("designed")
     );
     timed.clone().ignore("cards.issued").bind(&db).unwrap();
     timed.clone().allow("cards.issued").bind(&db).unwrap();
     timed.time(["loans.at", "payments.at", "cards.issued"]).bind(&db).unwrap();
+}
+
+#[test]
+fn nulls_words_a_rare_row_and_mere_presence_give_the_answer_away() {
+    let positive = || (0..N).filter(|&row| label(row) == 1);
+    let references: Vec<Option<String>> =
+        (0..N).map(|row| (label(row) == 1).then(|| format!("R{row}"))).collect();
+    let notes: Vec<String> = (0..N)
+        .map(|row| format!("call {row} was {}", ["renewed", "cancelled"][label(row) as usize]))
+        .collect();
+    let cases = vec![
+        Column::integers("id", 0..N),
+        Column::integers("y", (0..N).map(label)),
+        Column::categories("refund", references.iter().map(Option::as_deref)),
+        Column::texts("note", notes.iter().map(String::as_str)),
+    ];
+    let kind = |row| if row % 200 == 77 && label(row / 200) == 1 { "cancel" } else { "view" };
+    let events = vec![
+        Column::integers("case", (0..200 * N).map(|row| row / 200)),
+        Column::categories("kind", (0..200 * N).map(kind)),
+    ];
+    let exits = vec![Column::integers("case", positive())];
+    let db = database(
+        [("cases", cases), ("events", events), ("exits", exits)],
+        &["events.case -> cases.id", "exits.case -> cases.id"],
+    );
+    let task = Task::predict("cases.y");
+    assert!(failure(task.bind(&db)).contains("having a row along `exits`"));
+    assert_eq!(
+        giveaways(&task.ignore("exits"), &db),
+        ["cases.refund", "cases.note", "events.kind"]
+    );
+}
+
+#[test]
+fn times_that_cannot_hide_the_future_stop_the_task() {
+    let with = |cutoffs: Column, events: Column| {
+        let cases = vec![Column::integers("id", 0..2), cutoffs, Column::integers("y", 0..2)];
+        database(
+            [("cases", cases), ("events", vec![Column::integers("case", 0..2), events])],
+            &["events.case -> cases.id"],
+        )
+    };
+    let years = with(Column::integers("at", [2000, 2001]), Column::integers("at", [1999, 2002]));
+    assert!(
+        failure(Task::predict("cases.y").time(["cases.at"]).bind(&years))
+            .contains("`events.at` has a time after")
+    );
+    let mornings =
+        Column::dates("at", [5, 6].map(|day| Timestamp(day * Timestamp::DAY + Timestamp::DAY / 3)));
+    let task = Task::predict("cases.y").time(["cases.at", "events.at"]);
+    assert!(
+        failure(task.bind(&with(mornings.clone(), days("at", [4, 6].into_iter()))))
+            .contains("with key 1 sees all of its own day")
+    );
+    task.bind(&with(mornings, days("at", [4, 7].into_iter()))).unwrap();
 }

@@ -210,3 +210,36 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn spellings_of_training_win_in_a_delimited_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("t.csv");
+    let rows = (0..24).map(|row| {
+        format!("{row},{},{}\n", ["NA", "EU", "APAC"][row % 3], ["yes", "no", "no"][row % 3])
+    });
+    std::fs::write(&file, format!("id,region,y\n{}", rows.collect::<String>())).unwrap();
+    let mut task = Task::predict("t.y");
+    task.database = vec![file.clone()];
+    let db = task.open(&Context::default()).unwrap();
+    let model = fit("propstar", &task.bind(&db).unwrap());
+
+    std::fs::write(&file, "id,region\n0,NA\n").unwrap();
+    let alone = model
+        .predict(&model.open(&[file], &Default::default(), &Context::default()).unwrap())
+        .unwrap();
+    assert_eq!(alone.outputs().row(0), model.predict(&db).unwrap().outputs().row(0));
+    assert_eq!(alone.label(0), "yes");
+}
+
+#[test]
+fn orphans_are_reported_at_prediction() {
+    let (db, data) = trains(40);
+    let shifted = |column: Column| match column.name() {
+        "train_id" => Column::integers("train_id", (0..column.len()).map(|_| 999)),
+        _ => column,
+    };
+    let other = rebuilt(&db, |columns| columns.into_iter().map(shifted).collect());
+    let instances = fit("propstar", &data).instances(&other, &Selection::default()).unwrap();
+    assert!(instances.notices()[0].message.contains("have no parent"));
+}

@@ -119,3 +119,44 @@ fn a_timed_model_refuses_instances_that_see_their_future() {
     let untimed = Task::predict("questions.left").time([]).bind(&shop()).unwrap();
     assert!(failure(model.predict(&untimed.instances)).contains("rules of time"));
 }
+
+#[test]
+fn untimed_children_of_later_rows_are_not_reached() {
+    let questions = vec![
+        Column::integers("product", 0..6),
+        days("at", [10; 6]),
+        Column::integers("y", (0..6).map(|row| row % 2)),
+    ];
+    let orders = vec![Column::integers("id", 0..20), days("at", 0..20)];
+    let items = vec![
+        Column::integers("order", (0..60).map(|row| row % 20)),
+        Column::integers("product", (0..60).map(|row| noise(1, row, 6))),
+    ];
+    let tables = [
+        ("questions", questions),
+        ("products", vec![Column::integers("id", 0..6)]),
+        ("orders", orders),
+        ("items", items),
+    ];
+    let db = database(
+        tables,
+        &[
+            "questions.product -> products.id",
+            "items.product -> products.id",
+            "items.order -> orders.id",
+        ],
+    );
+    let data = Task::predict("questions.y").time(["questions.at", "orders.at"]).bind(&db).unwrap();
+    for name in Features::NAMES {
+        let table =
+            FeatureTable::fit(&Features::named(name).unwrap(), &data, &Context::default()).unwrap();
+        assert!(table.names().iter().all(|name| !name.contains("items")), "{:?}", table.names());
+        assert!(
+            table
+                .notices()
+                .iter()
+                .any(|notice| notice.message.starts_with("`products.items` is not used")),
+            "{name}"
+        );
+    }
+}

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use propstar::{Model, PredictionTable};
+use propstar::{Format, Model, PredictionTable};
 
 use crate::arguments::{Reading, SelectionFlags, check_output};
 use crate::run::Run;
@@ -35,6 +35,13 @@ impl Predict {
         output.map_or(Ok(()), |output| {
             check_output(output, self.database.iter().chain([&self.model]))
         })?;
+        let is_csv = |path: &PathBuf| {
+            matches!(Format::of_path(path, false), Ok(Format::Csv { .. }) | Err(_))
+        };
+        anyhow::ensure!(
+            output.is_none_or(is_csv),
+            "predictions are written as CSV; name a .csv file"
+        );
         let model = Model::load(&self.model)?;
         let db = self.reading.open_for(&model, &self.database, run)?;
         let table =

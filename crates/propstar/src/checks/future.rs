@@ -1,6 +1,6 @@
 //! Dates that lie in an instance's future.
 
-use relsql::{Column, ColumnName, ColumnType, Instance, PathInfo, Walker};
+use relsql::{Column, ColumnName, ColumnType, Instance, PathInfo, Timestamp, Walker};
 
 use super::{Hazard, Inspection};
 use crate::Result;
@@ -94,6 +94,62 @@ pub(super) fn beyond_cutoffs(inspection: &Inspection<'_>) -> Result<Vec<Hazard>>
                     key: instances.key(at.row).join(", "),
                 });
             }
+        }
+    }
+    Ok(hazards)
+}
+
+/// Times that cannot keep the future out. With numbers as times: an untimed table with a later
+/// value in a column named as a time column is. With dates: events known only to the day, on the
+/// day of a cutoff that has a time of day.
+pub(super) fn weak_times(inspection: &Inspection<'_>) -> Result<Vec<Hazard>> {
+    let (instances, scope) = (&inspection.data.instances, inspection.data.instances.scope());
+    let day = Timestamp::DAY as f64;
+    let (mut found, mut hazards) = (Vec::new(), Vec::new());
+    for info in &inspection.paths[1..] {
+        let table = instances.database().table(info.path.end(&scope.table))?;
+        let own_time = scope.time_of(table.name());
+        for column in table
+            .columns()
+            .iter()
+            .filter(|column| !inspection.allowed.is_ignored(table.name(), column.name()))
+        {
+            let name = ColumnName::new(table.name(), column.name());
+            let is_namesake = || {
+                column.kind().is_number()
+                    && scope.time.iter().any(|time| time.column.eq_ignore_ascii_case(column.name()))
+            };
+            let is_whole_days = || {
+                (0..column.len() as u32)
+                    .map(|row| column.number(row))
+                    .all(|time| time.is_nan() || time % day == 0.0)
+            };
+            let key = |at: Instance| instances.key(at.row).join(", ");
+            let hazard = match (scope.dated, own_time) {
+                _ if found.contains(&name) => None,
+                (false, None)
+                    if is_namesake() && !scope.is_ignored(table.name(), column.name()) =>
+                {
+                    inspection
+                        .sees_later(info, column, |at| at.cutoff)
+                        .map(|at| Hazard::FutureDate { column: name.clone(), key: key(at) })
+                }
+                (true, Some(time))
+                    if time == column.name()
+                        && info.path.0.last().is_some_and(|step| !step.is_lookup())
+                        && is_whole_days() =>
+                {
+                    let eve = |at: Instance| {
+                        if at.cutoff % day == 0.0 { f64::INFINITY } else { at.cutoff - day }
+                    };
+                    inspection
+                        .sees_later(info, column, eve)
+                        .map(|at| Hazard::SameDay { column: name.clone(), key: key(at) })
+                }
+                _ => None,
+            };
+            found.extend(hazard.is_some().then_some(name));
+            hazards.extend(hazard);
         }
     }
     Ok(hazards)

@@ -1,8 +1,9 @@
 //! Columns that give the answer away.
 
 use propstar_core::Rows;
+use propstar_features::for_each_word;
 use rayon::prelude::*;
-use relsql::{Attribute, ColumnName, Instance, PathInfo, Reader, Walker};
+use relsql::{Attribute, ColumnType, Instance, PathInfo, Reader, Value, Walker};
 
 use super::probe::Probe;
 use super::{Hazard, Inspection, SAMPLE};
@@ -15,6 +16,9 @@ const FEW: usize = 1000;
 /// The instances that test the categories and parents of a lookup. These can have so many
 /// values that a small sample would meet none twice.
 const MANY: usize = 200_000;
+/// The rows of a first-order neighbourhood that are searched for a telling category, since one
+/// row among many can be the one that tells.
+const NEEDLE_ROWS: usize = 1024;
 
 pub(super) fn find(inspection: &Inspection<'_>) -> Result<Vec<Hazard>> {
     if inspection.data.targets.len() < MIN_INSTANCES {
@@ -24,15 +28,14 @@ pub(super) fn find(inspection: &Inspection<'_>) -> Result<Vec<Hazard>> {
     let stage = inspection.context.stage("Checking for leaks", inspection.paths.len() as u64);
     let check = |info: &PathInfo| {
         let found = along(inspection, info, &probes)?;
-        stage.advance(1)?;
-        Ok(found.into_iter().map(|column| (column, info.path.to_string())).collect::<Vec<_>>())
+        Ok(stage.advance(1).map(|()| found)?)
     };
     let found = inspection.paths.par_iter().map(check).collect::<Result<Vec<_>>>()?;
     let (mut named, mut hazards) = (Vec::new(), Vec::new());
-    for (column, path) in found.into_iter().flatten() {
-        if !named.contains(&column) {
-            named.push(column.clone());
-            hazards.push(Hazard::Giveaway { column, path });
+    for (name, hazard) in found.into_iter().flatten() {
+        if !named.contains(&name) {
+            named.push(name);
+            hazards.push(hazard);
         }
     }
     Ok(hazards)
@@ -42,24 +45,24 @@ pub(super) fn find(inspection: &Inspection<'_>) -> Result<Vec<Hazard>> {
 struct Reach(Vec<(Instance, Vec<u32>)>);
 
 impl Reach {
-    fn new(inspection: &Inspection<'_>, info: &PathInfo, probe: &Probe) -> Self {
+    fn new(inspection: &Inspection<'_>, info: &PathInfo, probe: &Probe, cap: usize) -> Self {
         let instances = inspection.data.instances.select_rows(probe.rows());
         let mut walker = Walker::default();
         let mut reach =
-            |at: Instance| walker.sample(&info.route, at, SAMPLE, at.row.into()).0.to_vec();
+            |at: Instance| walker.sample(&info.route, at, cap, at.row.into()).0.to_vec();
         Self(instances.list().iter().map(|&at| (at, reach(at))).collect())
     }
 
-    /// The distinct values that each instance reaches. Reaching no row is a value too.
-    fn values(&self, reader: &Reader) -> Vec<(u32, u64)> {
-        let mut values = Vec::new();
+    /// The distinct values that `read` adds for each instance's rows. No row is a value too.
+    fn values(&self, mut read: impl FnMut(u32, Instance, &mut Vec<u64>)) -> Vec<(u32, u64)> {
+        let (mut values, mut own) = (Vec::new(), Vec::new());
         for (position, (at, rows)) in (0..).zip(&self.0) {
-            let start = values.len();
-            values.extend(rows.iter().map(|&row| (position, reader.fingerprint(row, *at))));
-            values.extend(rows.is_empty().then_some((position, 0)));
-            values[start..].sort_unstable();
+            own.extend(rows.is_empty().then_some(0));
+            rows.iter().for_each(|&row| read(row, *at, &mut own));
+            own.sort_unstable();
+            own.dedup();
+            values.extend(own.drain(..).map(|value| (position, value)));
         }
-        values.dedup();
         values
     }
 
@@ -80,36 +83,65 @@ impl Reach {
     }
 }
 
+/// The hazards at the end of one path, each with the name of its column or table.
 fn along(
     inspection: &Inspection<'_>,
     info: &PathInfo,
     [few, many]: &[Probe; 2],
-) -> Result<Vec<ColumnName>> {
-    let single = info.path.order() == 0;
-    let (near, mut wide) = (Reach::new(inspection, info, few), None);
-    let mut found = Vec::new();
-    for (name, attribute) in inspection.suspects(info)? {
+) -> Result<Vec<(String, Hazard)>> {
+    let (order, path) = (info.path.order(), info.path.to_string());
+    let near = Reach::new(inspection, info, few, SAMPLE);
+    let (wide_probe, wide_cap) = match order {
+        0 => (many, 1),
+        1 => (few, NEEDLE_ROWS),
+        _ => (few, SAMPLE),
+    };
+    let (mut wide, mut word, mut found) = (None, String::new(), Vec::new());
+    for (column, attribute) in inspection.suspects(info)? {
         // Earlier targets are visible only because the task asked for them.
         if matches!(attribute, Attribute::Label(..)) {
             continue;
         }
-        let reader = inspection.data.instances.reader(&name.table, &attribute)?;
-        let ordered = attribute.kind().is_ordered();
-        let by_order = || {
+        let reader = inspection.data.instances.reader(&column.table, &attribute)?;
+        let value = |row, at, values: &mut Vec<u64>| values.push(reader.fingerprint(row, at));
+        let tells = if attribute.kind().is_ordered() {
             near.numbers(&reader)
                 .iter()
-                .take(if single { 1 } else { 3 })
+                .take(if order == 0 { 1 } else { 3 })
                 .any(|x| few.order_tells(x))
+                || few.values_tell(&near.values(value))
+        } else {
+            let wide =
+                wide.get_or_insert_with(|| Reach::new(inspection, info, wide_probe, wide_cap));
+            let words = |row, _, values: &mut Vec<u64>| match reader.column().value(row) {
+                Value::Text(text) => for_each_word(text, &mut word, |word| {
+                    values.push(Value::Text(word).fingerprint())
+                }),
+                cell => values.push(cell.fingerprint()),
+            };
+            wide_probe.values_tell(&wide.values(value))
+                || few.values_tell(
+                    &near.values(|row, at, values| {
+                        values.push(1 + u64::from(reader.is_null(row, at)))
+                    }),
+                )
+                || (attribute.kind() == ColumnType::Text && few.values_tell(&near.values(words)))
         };
-        let mut by_value = || match single && !ordered && many.rows().len() > few.rows().len() {
-            true => many.values_tell(
-                &wide.get_or_insert_with(|| Reach::new(inspection, info, many)).values(&reader),
-            ),
-            false => few.values_tell(&near.values(&reader)),
-        };
-        if (ordered && by_order()) || by_value() {
-            found.push(name);
+        if tells {
+            found.push((column.to_string(), Hazard::Giveaway { column, path: path.clone() }));
         }
+    }
+    let (table, allowed) = (info.path.end("").to_owned(), &inspection.allowed);
+    let is_allowed = allowed.ignored_tables.contains(&table)
+        || allowed.ignored_columns.iter().any(|name| name.table == table);
+    let goes_down =
+        info.path.0.last().is_some_and(|step| step.direction != relsql::Direction::Parent);
+    if found.is_empty()
+        && goes_down
+        && !is_allowed
+        && few.values_tell(&near.values(|_, _, values| values.push(1)))
+    {
+        found.push((table.clone(), Hazard::Presence { table, path }));
     }
     Ok(found)
 }

@@ -22,6 +22,20 @@ pub enum Hazard {
         /// The path that reaches it; empty for the target's own row.
         path: String,
     },
+    /// Whether an instance reaches any row of a table predicts held-out targets almost perfectly.
+    Presence {
+        /// The table.
+        table: String,
+        /// The path that reaches it.
+        path: String,
+    },
+    /// Events are known only to the day, and an instance with a time of day sees its own day's.
+    SameDay {
+        /// The events' time column.
+        column: ColumnName,
+        /// The key of such an instance.
+        key: String,
+    },
     /// The instances have dates, they reach later ones, and the task says nothing of time.
     UndeclaredTime {
         /// The instances' date columns.
@@ -52,15 +66,23 @@ impl fmt::Display for Hazard {
                     "`{column}`{along} alone predicts the target almost perfectly. List it under `ignore` (--ignore {column}), or under `allow` if it will really be known when predicting"
                 )
             }
+            Self::Presence { table, path } => write!(
+                f,
+                "having a row along `{path}` alone predicts the target almost perfectly. List the table under `ignore` (--ignore {table}), or under `allow` if its rows will really be known when predicting"
+            ),
+            Self::SameDay { column, key } => write!(
+                f,
+                "`{column}` holds whole days, so the instance with key {key} sees all of its own day, also after its cutoff. Give the cutoffs as dates, or list the column under `allow` if a day's rows are known at its start"
+            ),
             Self::UndeclaredTime { own, later } => write!(
                 f,
-                "the instances have dates ({}) and reach later ones ({}), so they could see their future. Name each timed table's time column under `time` (--time table.column), or say `time = []` (--no-time) if time does not matter",
+                "the instances have dates ({}) and reach later ones ({}), so they could see their future. Name each timed table's time column under `time` (--time table.column), or say `time = []` (--no-time) if time does not matter. A date that says nothing of the target, such as a birthday, can be listed under `allow`",
                 list(own),
                 list(later)
             ),
             Self::FutureDate { column, key } => write!(
                 f,
-                "`{column}` has a date after the cutoff of the instance with key {key}. List it under `time` if it is its table's time, under `ignore`, or under `allow` if it is known in advance"
+                "`{column}` has a time after the cutoff of the instance with key {key}. List it under `time` if it is its table's time, under `ignore`, or under `allow` if it is known in advance"
             ),
         }
     }
@@ -113,7 +135,10 @@ pub(crate) fn run(task: &Task, data: &Dataset<Instances>, context: &Context) -> 
     let mut hazards = giveaway::find(&inspection)?;
     match &task.time {
         None => hazards.extend(future::undeclared(&inspection)?),
-        Some(_) => hazards.extend(future::beyond_cutoffs(&inspection)?),
+        Some(_) => {
+            hazards.extend(future::beyond_cutoffs(&inspection)?);
+            hazards.extend(future::weak_times(&inspection)?);
+        }
     }
     if hazards.is_empty() { Ok(()) } else { Err(Error::Unsafe(hazards)) }
 }

@@ -1,6 +1,6 @@
 //! What a model asks of a database.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use propstar_features::Needs;
 use relsql::{ColumnName, ColumnType, Database, Instances, Link, NO_ROW, Scope};
@@ -12,6 +12,9 @@ use crate::{Error, FeatureModel, Result};
 pub(super) struct Contract {
     pub scope: Scope,
     pub columns: Vec<(ColumnName, ColumnType)>,
+    /// For each text column, the values that a delimited file must not turn into NULL or trim.
+    pub verbatim: BTreeMap<String, Vec<String>>,
+    pub links: Vec<Link>,
     /// With time: the key from an instance to the entity that it is about, if that is another row.
     pub entity: Option<Link>,
 }
@@ -21,12 +24,23 @@ impl Contract {
         let (db, scope) = (instances.database(), instances.scope().clone());
         let mut needs = Needs::default();
         families.iter().for_each(|family| family.columns().add_needs(&mut needs));
-        let typed = |name: ColumnName| {
-            let kind = db.table(&name.table)?.column(&name.column)?.kind();
-            Ok((name, kind))
-        };
-        let columns = needs.columns(&scope).into_iter().map(typed).collect::<Result<_>>()?;
-        Ok(Self { columns, entity: entity(instances), scope })
+        let links = needs.links().iter().cloned().collect();
+        let (mut columns, mut verbatim) = (Vec::new(), BTreeMap::new());
+        for name in needs.columns(&scope) {
+            let column = db.table(&name.table)?.column(&name.column)?;
+            if column.kind().is_coded() {
+                // Held-out labels must leave no trace in the model.
+                let is_target = scope.is_target(&name.table, &name.column);
+                let own =
+                    || column.refilled(instances.list().iter().map(|at| column.value(at.row)));
+                verbatim.insert(
+                    name.to_string(),
+                    if is_target { own().fragile_values() } else { column.fragile_values() },
+                );
+            }
+            columns.push((name, column.kind()));
+        }
+        Ok(Self { columns, verbatim, links, entity: entity(instances), scope })
     }
 
     /// Fails with all the columns that `db` lacks.
@@ -70,7 +84,7 @@ impl Contract {
 
 /// A timed table that no other points at is a list of questions about some parent: the one of
 /// which the training instances have the most.
-fn entity(instances: &Instances) -> Option<Link> {
+pub(crate) fn entity(instances: &Instances) -> Option<Link> {
     let (db, scope) = (instances.database(), instances.scope());
     let time = scope.time_of(&scope.table)?;
     let links = || db.foreign_keys().iter().map(|key| &key.link);

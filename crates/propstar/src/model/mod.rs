@@ -11,6 +11,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use contract::Contract;
+pub(crate) use contract::entity;
 pub use member::Member;
 use propstar_core::ndarray::{Array2, Axis};
 use propstar_core::{

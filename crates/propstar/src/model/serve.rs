@@ -63,12 +63,13 @@ impl Model {
     ) -> Result<Database> {
         let mut options = options.clone();
         options.types.extend(self.columns().iter().map(|(name, kind)| (name.to_string(), *kind)));
+        options.verbatim.clone_from(&self.contract.verbatim);
         options.discover_keys = false;
         Ok(options.open(paths, context)?)
     }
 
     /// The selected instances of `db`, in row order. The database needs only the
-    /// [`columns`](Self::columns) that the model uses.
+    /// [`columns`](Self::columns) that the model uses. Their notices tell of orphans.
     pub fn instances(&self, db: &Database, selection: &Selection) -> Result<Instances> {
         let db = self.contract.conform(db)?;
         let (view, mut rows, moment): (_, Vec<u32>, _) = match &selection.at {
@@ -100,7 +101,7 @@ impl Model {
         rows.retain(|&row| {
             !selection.unlabelled || target.is_none_or(|target| target.is_null(row))
         });
-        Ok(view.other_rows(rows, moment)?)
+        Ok(view.other_rows(rows, moment)?.with_notices(view.key_notices(&self.contract.links)))
     }
 
     /// Binds the model to `db`, for scoring rows one at a time.

@@ -93,6 +93,13 @@ impl FromStr for Delay {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
+        if text.strip_suffix(['m', 'M']).is_some_and(|number| number.trim().parse::<f64>().is_ok())
+        {
+            return Err(Error::setting(
+                "label_delay",
+                format!("`{text}` could be minutes or months; write `min`, or days as in `30d`"),
+            ));
+        }
         let days = || text.parse::<Span>()?.total((Unit::Day, SpanRelativeTo::days_are_24_hours()));
         text.parse().map(Self::Number).or_else(|_| days().map(Self::Days)).map_err(|_| {
             Error::setting(

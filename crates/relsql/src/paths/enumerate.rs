@@ -4,6 +4,7 @@ use propstar_core::{Context, Notice, NoticeKind, require};
 use serde::{Deserialize, Serialize};
 
 use super::duplicates::{is_echo, mark_duplicates};
+use super::premature::premature;
 use crate::{Direction, Instance, Instances, Path, Result, Route, Walker};
 
 /// A path's size is estimated from this many instances, with this many rows of each.
@@ -83,7 +84,8 @@ impl Instances {
     /// The paths within `limits`, admitted shortest first and then cheapest first. `cap` is the
     /// most rows that the caller will take from one neighbourhood, if it samples.
     ///
-    /// A path that only leads each instance back to itself is left out.
+    /// A path that only leads each instance back to itself is left out, and so is one that
+    /// reaches untimed rows whose timed parents come after the cutoff.
     pub fn paths(
         &self,
         limits: &PathLimits,
@@ -101,7 +103,7 @@ impl Instances {
         }];
         let mut budget =
             limits.rows_per_instance as f64 + limits.spare_rows as f64 / self.len().max(1) as f64;
-        let mut cut = Vec::new();
+        let (mut cut, mut notices) = (Vec::new(), Vec::new());
         let mut level = 0..1;
         for _ in 0..if limits.strict { limits.length.min(limits.order) } else { limits.length } {
             let mut candidates = Vec::new();
@@ -116,6 +118,12 @@ impl Instances {
                 let cost = if revisits_rows(&candidate.path) { rows } else { 0.0 };
                 if paths.len() > limits.max_paths || cost > budget {
                     cut.push(candidate.path);
+                } else if let Some(timed) = premature(self, &candidate)? {
+                    let (path, table) = (&candidate.path, candidate.path.end(""));
+                    let message = format!(
+                        "`{path}` is not used: `{table}` has no time, and it would show rows of `{timed}` after the cutoff; give `{table}` a time column to use it"
+                    );
+                    notices.push(Notice::new(NoticeKind::Skipped, message));
                 } else if !is_echo(self, &candidate) {
                     budget -= cost;
                     paths.push(candidate);
@@ -124,9 +132,7 @@ impl Instances {
             level = start..paths.len();
         }
         mark_duplicates(self, &mut paths, cap, context)?;
-        let notices = PathSet::cut_notice(&cut, "`paths.max_paths` or `paths.spare_rows`")
-            .into_iter()
-            .collect();
+        notices.extend(PathSet::cut_notice(&cut, "`paths.max_paths` or `paths.spare_rows`"));
         Ok(PathSet { paths, notices })
     }
 

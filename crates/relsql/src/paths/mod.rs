@@ -3,6 +3,7 @@
 mod duplicates;
 mod enumerate;
 mod hop;
+mod premature;
 mod route;
 mod step;
 

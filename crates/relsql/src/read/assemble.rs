@@ -82,6 +82,10 @@ impl DraftTable {
             date_order: options.date_order,
             decimal_comma: options.decimal_comma,
             likely_comma: self.decimal_comma,
+            is_label: options
+                .labels
+                .as_ref()
+                .is_some_and(|labels| labels.eq_ignore_ascii_case(&place)),
         };
         let column = match builder.finish(&name) {
             Built::Typed(column) if declared.dated && given.is_none() => {
@@ -117,7 +121,18 @@ impl DraftTable {
                 inferred.column
             }
         };
-        let column = if self.spells_nulls { infer::without_na(column) } else { column };
+        let na_is_missing = match options.verbatim_in(&self.name, &name) {
+            Some(values) => values.iter().all(|value| value != "NA"),
+            None => given.is_none() && !infer::is_codes(&column),
+        };
+        let cleared =
+            (self.spells_nulls && na_is_missing).then(|| infer::without_na(&column)).flatten();
+        if cleared.is_some() && given.is_none() {
+            note(format!(
+                "`{place}`: `NA` is read as NULL; if it is a value, set the column's type to `category`"
+            ));
+        }
+        let column = cleared.unwrap_or(column);
         let column = match given {
             Some(kind) => column.cast(&self.name, kind)?,
             None if !declared.fixed && infer::is_prose(&column) => {

@@ -94,6 +94,12 @@ pub struct OpenOptions {
     /// Types by `table.column`, which replace the declared or inferred ones as the cells are read.
     /// Entries that name no column are ignored.
     pub types: BTreeMap<String, ColumnType>,
+    /// For text columns of delimited files, by `table.column`: the cells that are values as they
+    /// stand, though they look missing or padded. `NA` is missing in such a column unless listed.
+    /// [`Column::fragile_values`](crate::Column::fragile_values) finds them in other data.
+    pub verbatim: BTreeMap<String, Vec<String>>,
+    /// A `table.column` of class labels, whose `yes` and `no` stay as they are spelt.
+    pub labels: Option<String>,
     /// Looks for foreign keys if the database declares none. On by default.
     pub discover_keys: bool,
     /// The order of day, month and year, for columns whose values do not show it.
@@ -111,11 +117,21 @@ impl Default for OpenOptions {
             encoding: None,
             skip_unsupported: false,
             types: BTreeMap::new(),
+            verbatim: BTreeMap::new(),
+            labels: None,
             discover_keys: true,
             date_order: None,
             decimal_comma: None,
             separator: None,
         }
+    }
+}
+
+impl OpenOptions {
+    pub(super) fn verbatim_in(&self, table: &str, column: &str) -> Option<&[String]> {
+        let name = format!("{table}.{column}");
+        let alike = || self.verbatim.iter().find(|(known, _)| known.eq_ignore_ascii_case(&name));
+        self.verbatim.get(&name).or_else(|| alike().map(|entry| entry.1)).map(Vec::as_slice)
     }
 }
 

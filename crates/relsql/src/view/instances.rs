@@ -152,8 +152,8 @@ impl Instances {
         }
     }
 
-    /// Notices of the links in scope that have orphans, or that cannot be followed.
-    pub fn key_notices(&self) -> Vec<Notice> {
+    /// Notices of those `links` that have orphans, or that cannot be followed.
+    pub fn key_notices<'a>(&self, links: impl IntoIterator<Item = &'a Link>) -> Vec<Notice> {
         let notice = |link: &Link| match self.database().index(link).map(|index| index.orphans()) {
             Ok(0) => None,
             Ok(orphans) => Some(Notice::new(
@@ -164,11 +164,11 @@ impl Instances {
             )),
             Err(error) => Some(Notice::new(NoticeKind::Key, format!("{error}; no path uses it"))),
         };
-        self.links().filter_map(notice).collect()
+        links.into_iter().filter_map(notice).collect()
     }
 
     /// The links that the scope admits.
-    pub(crate) fn links(&self) -> impl Iterator<Item = &Link> {
+    pub fn links(&self) -> impl Iterator<Item = &Link> {
         let links = self.database().foreign_keys().iter().map(|key| &key.link);
         links.filter(|link| self.scope().admits(link))
     }

@@ -90,7 +90,9 @@ fn orphans_are_counted_and_null_joins_nothing() {
     .unwrap();
     let instances = rows_of(&database([parents, children], &["c.k -> p.k"]), "p");
     assert_eq!(counts(&instances, "c"), [2, 1, 0]);
-    assert!(instances.key_notices()[0].message.contains("1 row(s) have no parent"));
+    assert!(
+        instances.key_notices(instances.links())[0].message.contains("1 row(s) have no parent")
+    );
 }
 
 #[test]

@@ -90,3 +90,12 @@ fn damage_is_named() {
     assert_fails(read("t.csv", "5,x\n7,y\n"), &["line 1", "header"]);
     assert_fails(read("t.csv", b"a,b\n1,\xe9\n"), &["line 2", "--encoding"]);
 }
+
+#[test]
+fn a_third_spelling_makes_categories_of_truth_values() {
+    let db = read("t.csv", "answer,code\nyes,T\nno,Y\nnone,N\n").unwrap();
+    assert_eq!(
+        [cells(&db, "t.answer"), cells(&db, "t.code")],
+        [["yes", "no", "none"], ["T", "Y", "N"]]
+    );
+}

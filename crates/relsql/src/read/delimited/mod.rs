@@ -165,6 +165,7 @@ fn extend(
     position: usize,
     batch: &[ByteRecord],
     encoding: &'static Encoding,
+    verbatim: &[String],
 ) -> Result<(), u64> {
     for record in batch {
         let (bytes, range) = (record.as_slice(), record.range(position).unwrap_or_default());
@@ -173,7 +174,9 @@ fn extend(
             && cell[0].is_ascii_digit()
             && encoding == UTF_8;
         if !(numeric && builder.push_usual(&bytes[range.start..], cell.len())) {
-            match decode(cell, encoding).map_err(|_| line(record))?.trim() {
+            let whole = decode(cell, encoding).map_err(|_| line(record))?;
+            match whole.trim() {
+                _ if verbatim.iter().any(|value| *value == whole) => builder.push_text(&whole),
                 text if infer::is_missing_text(text) => builder.push_null(),
                 text if text.is_ascii() => builder.push_text(text),
                 text => builder.push_text(&levelled(text)),
@@ -264,6 +267,8 @@ pub(super) fn read(
         rdm::add_keys(&keys, &mut table, &mut draft.links);
     }
 
+    let kept = |column: &DraftColumn| options.verbatim_in(name, &column.name).unwrap_or_default();
+    let verbatim: Vec<&[String]> = table.columns.iter().map(kept).collect();
     let (mut batch, mut next, mut reported) = (Vec::new(), Vec::new(), 0);
     rows.fill(&mut batch)?;
     while !batch.is_empty() {
@@ -271,7 +276,8 @@ pub(super) fn read(
         let convert = || {
             columns
                 .filter_map(|(position, column)| {
-                    extend(&mut column.builder, position, &batch, encoding).err()
+                    extend(&mut column.builder, position, &batch, encoding, verbatim[position])
+                        .err()
                 })
                 .min()
         };

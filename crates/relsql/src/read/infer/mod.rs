@@ -9,7 +9,7 @@ use self::numbers::Number;
 pub(crate) use self::numbers::{is_digits, plain_integer};
 pub(crate) use self::texts::Texts;
 pub(crate) use self::words::{boolean, is_missing, is_missing_text, is_prose, is_void};
-use crate::{Column, ColumnType, DateOrder, Timestamp, Values};
+use crate::{Column, ColumnType, DateOrder, Timestamp, Value, Values};
 
 /// What is known about how a file spells its values.
 #[derive(Clone, Copy, Default)]
@@ -19,6 +19,8 @@ pub(crate) struct Spelling {
     pub decimal_comma: Option<bool>,
     /// The mark for a column whose values can be read with either.
     pub likely_comma: Option<bool>,
+    /// Whether the column holds class labels, which keep their spelling.
+    pub is_label: bool,
 }
 
 pub(crate) struct Inferred {
@@ -150,12 +152,22 @@ pub(crate) fn column(
     let values = || texts.iter().flatten().map(str::trim).filter(|text| !is_missing(text));
     let mut remark = None;
     if values().next().is_some() {
-        // A column of `F` alone is as likely a sex or a grade.
+        // One spelling for each truth: `T` beside `Y`, or `none` beside `no`, is a third category.
+        // And a column of `F` alone is as likely a sex or a grade.
         let spelt_out = || {
-            values().all(|text| text.len() > 1)
-                || [true, false]
-                    .iter()
-                    .all(|&truth| values().any(|text| boolean(text) == Some(truth)))
+            let one_spelling = |truth| {
+                let mut spellings = values().filter(|text| boolean(text) == Some(truth));
+                spellings.next().map(|first| spellings.all(|text| text.eq_ignore_ascii_case(first)))
+            };
+            let has_none = texts
+                .iter()
+                .flatten()
+                .any(|text| text.eq_ignore_ascii_case("none") && text != "None");
+            let pair = match [true, false].map(one_spelling) {
+                [Some(yes), Some(no)] => yes && no,
+                [yes, no] => yes.or(no) == Some(true) && values().all(|text| text.len() > 1),
+            };
+            pair && !has_none && !spelling.is_label
         };
         let attempts: [&dyn Fn() -> Result<Column, Doubt>; 3] = [
             &|| as_numbers(name, texts, false, spelling),
@@ -229,17 +241,34 @@ pub(crate) fn is_ordered(text: &str) -> bool {
         || [DateOrder::Dmy, DateOrder::Mdy].iter().any(|&order| dates::parse(text, order).is_some())
 }
 
-/// A column of text with R's `NA` as NULL, unless it is one among codes of two capitals.
-pub(crate) fn without_na(column: Column) -> Column {
-    let Values::Coded { dictionary, .. } = column.values() else { return column };
-    let is_code =
-        |text: &str| text.len() == 2 && text.bytes().all(|byte| byte.is_ascii_uppercase());
-    if dictionary.code("NA").is_none() || (dictionary.len() > 1 && dictionary.iter().all(is_code)) {
-        return column;
+/// Whether a column holds several short codes in capitals, among which `NA` is one more.
+pub(crate) fn is_codes(column: &Column) -> bool {
+    let Values::Coded { dictionary, .. } = column.values() else { return false };
+    let is_code = |text: &str| {
+        (2..=5).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_uppercase())
+    };
+    dictionary.len() > 1 && dictionary.iter().all(is_code)
+}
+
+/// A column of text with R's `NA` as NULL, if it holds any.
+pub(crate) fn without_na(column: &Column) -> Option<Column> {
+    let Values::Coded { dictionary, .. } = column.values() else { return None };
+    dictionary.code("NA")?;
+    let cells =
+        column.iter().map(|value| if value == Value::Text("NA") { Value::Null } else { value });
+    Some(column.refilled(cells))
+}
+
+impl Column {
+    /// Up to 100 of the column's texts that a delimited file would not give back: spellings of
+    /// missing, and text with spaces around it. The empty text is always NULL there.
+    pub fn fragile_values(&self) -> Vec<String> {
+        let Values::Coded { dictionary, .. } = self.values() else { return Vec::new() };
+        let is_fragile = |text: &&str| {
+            !text.is_empty() && (*text == "NA" || is_missing_text(text) || text.trim() != *text)
+        };
+        let mut fragile: Vec<&str> = dictionary.iter().filter(is_fragile).collect();
+        fragile.sort_unstable_by_key(|text| (text.len(), *text));
+        fragile.into_iter().take(100).map(Into::into).collect()
     }
-    let cells = column.iter().map(|value| match value {
-        crate::Value::Text(text) if text != "NA" => Some(text),
-        _ => None,
-    });
-    Column::categories(column.name(), cells).relabelled(column.kind())
 }
