@@ -139,6 +139,7 @@ def spark_session(folder: str, megabytes: int = 1024) -> Iterator[Any]:
         "spark.sql.warehouse.dir": folder,
         "spark.sql.session.timeZone": ZONE,
         "spark.sql.shuffle.partitions": "2",
+        "spark.sql.codegen.wholeStage": "false",
         "spark.sql.adaptive.enabled": "false",
     }
     session = SparkSession.builder.config(map=dict(settings)).getOrCreate()

@@ -17,7 +17,7 @@ from data import propstar
 from duckdb import connect
 from engines import spark_session
 
-REPEATS = 3
+REPEATS = 2
 CATEGORIES = {"orders": ("channel", 5), "items": ("kind", 10)}
 NUMBERS = {"orders": ["amount", "discount"], "items": ["price", "weight"]}
 FUNCTIONS = {"sum": "sum", "mean": "avg", "min": "min", "max": "max"}
@@ -170,12 +170,14 @@ def walk_through(customers: int, folder: Path, csv: bool) -> None:
         spark.sql(query).write.parquet(str(folder / "scores"))
         done("score")
     propstar("predict", model, task, "-o", folder / "expected.csv")
-    scored, compared, gap = connection.execute(f"""
-        SELECT count(*), count(b.id), max(abs(a.probability_1 - b.probability_1))
+    scored, compared, differing, gap = connection.execute(f"""
+        SELECT count(*), count(b.id),
+          count_if(abs(a.probability_1 - b.probability_1) > 1e-5),
+          max(abs(a.probability_1 - b.probability_1))
         FROM '{folder}/scores/*.parquet' a LEFT JOIN '{folder}/expected.csv' b USING (id)
     """).fetchone()
-    print(f"{scored} scored; the {compared} of the sample differ by at most {gap:.1e}")
-    assert (scored, compared) == (customers, min(customers, 2000)) and gap < 1e-5
+    print(f"{scored} scored; {differing} of {compared} differ, by at most {gap:.1e}")
+    assert (scored, compared) == (customers, min(customers, 2000)) and not differing
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 mod explain;
 mod logic;
+mod sql;
 
 use std::fs;
 use std::io::Write;
