@@ -203,3 +203,16 @@ fn times_that_cannot_hide_the_future_stop_the_task() {
     );
     task.bind(&with(mornings, days("at", [4, 7].into_iter()))).unwrap();
 }
+
+#[test]
+fn the_absence_of_a_value_tells_when_its_class_is_the_majority() {
+    let y = |row| 1 - label(row);
+    let kind = |row| if row % 5 == 0 && y(row / 5) == 1 { "renew" } else { "view" };
+    let events = vec![
+        Column::integers("case", (0..5 * N).map(|row| row / 5)),
+        Column::categories("kind", (0..5 * N).map(kind)),
+    ];
+    let cases = vec![Column::integers("id", 0..N), Column::integers("y", (0..N).map(y))];
+    let db = database([("cases", cases), ("events", events)], &["events.case -> cases.id"]);
+    assert_eq!(giveaways(&Task::predict("cases.y"), &db), ["events.kind"]);
+}

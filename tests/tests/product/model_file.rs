@@ -1,5 +1,8 @@
 //! Saving and loading models.
 
+use std::fs;
+use std::path::Path;
+
 use propstar::base::random::mix;
 use propstar::prelude::*;
 
@@ -67,5 +70,33 @@ fn a_forged_file_never_panics() {
             refused += u64::from(model.predict(&db).is_err());
         }
         assert!(refused > rounds / 10, "{name}: {refused}");
+    }
+}
+
+/// Each folder of `fixtures` holds models of one format version, a database, and the predictions
+/// of the release that wrote them. They are never written again.
+#[test]
+fn files_of_every_format_version_give_their_old_predictions() {
+    let entries = |folder: &Path| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let versions = entries(&Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures"));
+    let files = versions.flat_map(|version| entries(&version));
+    let models: Vec<_> =
+        files.filter(|file| file.extension().is_some_and(|end| end == "model")).collect();
+    assert!(models.len() >= 8);
+    for file in models {
+        let model = Model::load(&file).unwrap();
+        let predictions =
+            model.predict(&Database::open(file.with_file_name("shop.sql")).unwrap()).unwrap();
+        let old = fs::read_to_string(file.with_extension("csv")).unwrap();
+        assert_eq!(old.lines().count(), predictions.len() + 1);
+        for (line, outputs) in old.lines().skip(1).zip(predictions.outputs().outer_iter()) {
+            for (cell, output) in line.rsplit(',').zip(outputs.iter().rev()) {
+                assert!(
+                    (cell.parse::<f64>().unwrap() - output).abs() < 1e-5,
+                    "{}: {line}",
+                    file.display()
+                );
+            }
+        }
     }
 }

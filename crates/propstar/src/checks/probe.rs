@@ -14,6 +14,8 @@ const BOUNDARY_ERRORS: f64 = 1.5;
 const MAX_TOLERANCE: f64 = 0.2;
 /// If the constant makes fewer mistakes than this, avoiding them all could be luck.
 const MIN_MISTAKES: f64 = 5.0;
+/// A value that points to a class tells nothing if it is wrong more often than this.
+const MAX_DOUBT: f64 = 0.3;
 const FOLDS: usize = 10;
 
 /// A sample of the instances, in folds.
@@ -94,6 +96,7 @@ impl Probe {
     /// Whether the target follows from `values`, a list of (row, value) in row order in which a
     /// row may have several. Each value stands for the consensus of its training rows. A row goes
     /// by its most telling value: the one with the least error in training, for its support.
+    /// Having no telling value tells too, and stands for the consensus of such rows.
     pub fn values_tell(&self, values: &[(u32, u64)]) -> bool {
         let mut by_value = values.to_vec();
         by_value.sort_unstable_by_key(|&(_, value)| value);
@@ -111,18 +114,18 @@ impl Probe {
                     meaning.insert(run[0].1, (doubt, guess));
                 }
             }
-            let error = |&row: &usize| {
-                let own = &values[values.partition_point(|value| (value.0 as usize) < row)..];
-                let known = own
-                    .iter()
-                    .take_while(|value| value.0 as usize == row)
-                    .filter_map(|value| meaning.get(&value.1));
-                self.error(
-                    known.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(*constant, |best| best.1),
-                    row,
-                )
-            };
-            test.iter().map(error).sum()
+            let mut guesses = vec![None; self.targets.len()];
+            for own in values.chunk_by(|a, b| a.0 == b.0) {
+                let known = own.iter().filter_map(|value| meaning.get(&value.1));
+                let best = known.min_by(|a, b| a.0.total_cmp(&b.0));
+                guesses[own[0].0 as usize] =
+                    best.filter(|best| !self.classes || best.0 < MAX_DOUBT).map(|best| best.1);
+            }
+            let silent = (0..guesses.len()).filter(|&row| trained[row] && guesses[row].is_none());
+            votes.clear();
+            votes.extend(silent.map(|row| self.targets[row]));
+            let otherwise = if votes.is_empty() { *constant } else { self.consensus(&mut votes) };
+            test.iter().map(|&row| self.error(guesses[row].unwrap_or(otherwise), row)).sum()
         })
     }
 
