@@ -17,6 +17,7 @@ pub(crate) fn bounds(values: &[f64], zeros: usize, most: usize) -> Vec<f64> {
     let mut rest: f64 = light().map(|run| run.1).sum();
     let mut bins_left = most.saturating_sub(runs.len() - light().count()).max(1) as f64;
     let (mut bounds, mut size) = (Vec::with_capacity(most.min(runs.len() + 1)), 0.0);
+    let largest = runs.iter().fold(0.0, |largest: f64, run| largest.max(run.0.abs()));
     for pair in runs.windows(2) {
         let ((value, count), (next, next_count)) = (pair[0], pair[1]);
         if count < full {
@@ -24,7 +25,7 @@ pub(crate) fn bounds(values: &[f64], zeros: usize, most: usize) -> Vec<f64> {
         }
         let filled = size * bins_left;
         let close = count >= full || filled >= rest || (next_count >= full && 2.0 * filled >= rest);
-        if close && bounds.len() + 1 < most {
+        if close && !is_rounding(value, next, largest) && bounds.len() + 1 < most {
             bounds.push(between(value, next));
             if count < full {
                 bins_left = (bins_left - 1.0).max(1.0);
@@ -34,6 +35,13 @@ pub(crate) fn bounds(values: &[f64], zeros: usize, most: usize) -> Vec<f64> {
     }
     bounds.push(f64::MAX);
     bounds
+}
+
+/// Whether two neighbouring values of a column may differ only by the order of a sum. A split
+/// between them would not hold in another row order, or in another engine.
+fn is_rounding(low: f64, high: f64, largest: f64) -> bool {
+    let (gap, whole) = (high - low, low.fract() == 0.0 && high.fract() == 0.0);
+    !whole && gap <= (1e-12 * low.abs().max(high.abs())).max((1e-11 * largest).min(1e-9))
 }
 
 /// The bin of a finite value.

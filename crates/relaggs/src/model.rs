@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::chain::Chain;
 use crate::engine::column_major;
 use crate::plan::{Catalogue, named, ranked};
-use crate::sieve::Sieve;
+use crate::sieve::{Sieve, erase_cancellation};
 use crate::{BoundAggregates, Relaggs};
 
 /// The most times that the room left by constant and duplicate columns is offered to others.
@@ -56,6 +56,9 @@ impl Aggregates {
                 &mut cells[start..end],
                 context,
             )?;
+            for (feature, column) in batch.iter().zip(cells[start..end].chunks_mut(rows.max(1))) {
+                erase_cancellation(feature, column, instances)?;
+            }
             let kept = sieve.sift(&mut cells[..end], room);
             features.extend(batch.into_iter().zip(kept).filter(|pair| pair.1).map(|pair| pair.0));
             // Another round walks the paths again, which a little room is not worth.

@@ -2,7 +2,10 @@
 
 use foldhash::HashMap;
 use propstar_core::random::mix;
+use propstar_core::{Result, Rows};
+use propstar_features::{Feature, Quantity, Statistic, Summary};
 use rayon::prelude::*;
+use relsql::Instances;
 
 /// Values this close, relative to their size, differ only by the order of a sum.
 const ROUNDING: f64 = 1e-14;
@@ -48,6 +51,36 @@ impl Sieve {
         };
         (first..).zip(checksums).map(keep).collect()
     }
+}
+
+/// Sets to 0 a column that holds only what rounding leaves of terms that cancel, such as the
+/// charges of a neutral molecule. A learner would scale that up and learn from it.
+pub(crate) fn erase_cancellation(
+    feature: &Feature,
+    column: &mut [f64],
+    instances: &Instances,
+) -> Result<()> {
+    if column.iter().any(|x| x.abs() > 1e-6) {
+        return Ok(());
+    }
+    let rows: Vec<usize> =
+        (0..column.len()).filter(|&row| column[row].abs() > 0.0).take(8).collect();
+    let largest = |values: &[f64]| values.iter().fold(0.0, |largest: f64, x| largest.max(x.abs()));
+    let terms = greatest_term(feature).evaluate(&instances.select_rows(&rows))?;
+    if largest(column) <= 1e-11 * largest(&terms) {
+        column.iter_mut().filter(|x| !x.is_nan()).for_each(|x| *x = 0.0);
+    }
+    Ok(())
+}
+
+/// The greatest of the stored numbers that a feature summarises.
+fn greatest_term(feature: &Feature) -> Feature {
+    let of = match feature.summary.quantity() {
+        Some(Quantity::Nested(at, inner)) => Quantity::Nested(*at, greatest_term(inner).into()),
+        Some(of) => of.clone(),
+        None => return feature.clone(),
+    };
+    Feature { summary: Summary::Statistic(Statistic::Max, of), ..feature.clone() }
 }
 
 fn same(a: f64, b: f64) -> bool {
