@@ -112,3 +112,22 @@ fn a_search_finds_the_setting_that_matters_and_nests_in_cross_validation() {
         cross_validate(&random, &data, Folds::new(3)).unwrap().metrics[&Metric::Auc].mean > 0.9
     );
 }
+
+#[test]
+fn very_many_classes_go_to_the_embeddings() {
+    let rows = || 0..600;
+    let names: Vec<String> = rows().map(|row| format!("k{}", row % 120)).collect();
+    let texts = || names.iter().map(String::as_str);
+    let customers = vec![Column::integers("id", rows()), Column::categories("y", texts())];
+    let orders = vec![Column::integers("customer", rows()), Column::categories("item", texts())];
+    let db = database(
+        [("customers", customers), ("orders", orders)],
+        &["orders.customer -> customers.id"],
+    );
+    let model = fit(&Auto::default(), &db);
+    assert_eq!(
+        model.members().iter().map(|member| member.name()).collect::<Vec<_>>(),
+        ["starspace on words"]
+    );
+    assert_eq!(model.predict(&db).unwrap().label(7), "k7");
+}

@@ -42,6 +42,8 @@ pub(super) fn roster(auto: &Auto, y: &Targets) -> Result<Vec<Candidate>> {
     let (normal, high, few) = (!auto.effort.is_low(), auto.effort.is_high(), y.len() <= FEW_ROWS);
     // Boosting grows a tree for every class in every round.
     let boost = classes <= auto.effort.of(10).max(2);
+    // A linear model solves for each class, and a forest's leaves hold a share for each.
+    let crowded = classes > auto.effort.of(100).max(100);
     let tf_idf = Some((Weighting::LogTfIdf, Scaling::Rows));
     let (presence, by_path) =
         (Some((Weighting::Binary, Scaling::Rows)), Some((Weighting::LogTfIdf, Scaling::Paths)));
@@ -72,7 +74,7 @@ pub(super) fn roster(auto: &Auto, y: &Targets) -> Result<Vec<Candidate>> {
             Words,
             presence,
             seeded!(StarSpace::default()),
-            classes > 0 && (high || normal && !few),
+            classes > 0 && (high || crowded || normal && !few),
         ),
         ("drm on words", Words, tf_idf, seeded!(Drm::default()), high || normal && !few),
         ("linear on aggregates", Aggregates, None, ridge(), normal),
@@ -103,6 +105,7 @@ pub(super) fn roster(auto: &Auto, y: &Targets) -> Result<Vec<Candidate>> {
     // A forest's query runs to many megabytes, so it stays only where it stands in for boosting.
     let suits = |learner: &Learner| match learner {
         Learner::Drm(_) => !auto.portable,
+        Learner::Linear(_) | Learner::Forest(_) if crowded => false,
         Learner::Forest(_) => !auto.portable || !boost,
         _ => true,
     };
