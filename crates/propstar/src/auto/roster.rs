@@ -48,13 +48,14 @@ pub(super) fn roster(auto: &Auto, y: &Targets) -> Result<Vec<Candidate>> {
     let (presence, by_path) =
         (Some((Weighting::Binary, Scaling::Rows)), Some((Weighting::LogTfIdf, Scaling::Paths)));
     let ridge = || seeded!(Linear::ridge());
-    // Left to itself, a forest on many rows is slow to grow and large to keep.
+    // Left to itself, a forest on many rows is slow to grow and large to keep. In time, one
+    // entity is many rows that are nearly alike, so a leaf needs more of them.
     let forest = match few {
         true => seeded!(Forest::extra()),
         false => seeded!(
             Forest::extra(),
             trees = Some(auto.effort.width(100)),
-            min_leaf = Some(5),
+            min_leaf = Some(if y.times().is_some() { 25 } else { 5 }),
             column_share = Some(0.05)
         ),
     };
