@@ -111,15 +111,22 @@ fn along(
                 .any(|x| few.order_tells(x))
                 || few.values_tell(&near.values(value))
         } else {
-            let wide =
-                wide.get_or_insert_with(|| Reach::new(inspection, info, wide_probe, wide_cap));
+            // Among many rows, nearly every parent is reached by nearly every instance.
+            let (probe, wide) = match attribute {
+                Attribute::Identity(_) if order > 0 => (few, &near),
+                _ => (
+                    wide_probe,
+                    &*wide
+                        .get_or_insert_with(|| Reach::new(inspection, info, wide_probe, wide_cap)),
+                ),
+            };
             let words = |row, _, values: &mut Vec<u64>| match reader.column().value(row) {
                 Value::Text(text) => for_each_word(text, &mut word, |word| {
                     values.push(Value::Text(word).fingerprint())
                 }),
                 cell => values.push(cell.fingerprint()),
             };
-            wide_probe.values_tell(&wide.values(value))
+            probe.values_tell(&wide.values(value))
                 || few.values_tell(
                     &near.values(|row, at, values| {
                         values.push(1 + u64::from(reader.is_null(row, at)))
